@@ -1,0 +1,44 @@
+// Finding and running other programs.
+import { execFile } from 'node:child_process';
+import { accessSync, constants, statSync } from 'node:fs';
+import { isAbsolute, join } from 'node:path';
+import { MaestroError } from './errors.ts';
+import type { Environment } from './home.ts';
+
+const RUN_TIMEOUT_MS = 45_000;
+
+function isExecutable(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}
+
+/** Relative PATH entries are passed over: they would let a project's own files stand in for the program. */
+export function findProgram(name: string, env: Environment, howToInstall: string): string {
+  const candidates = isAbsolute(name) ? [name] : (env.PATH ?? '').split(':').map((folder) => join(folder, name));
+  const found = candidates.find((path) => isAbsolute(path) && isExecutable(path));
+  if (found) return found;
+  const where = isAbsolute(name) ? '' : ' on your PATH';
+  throw new MaestroError('program_missing', `There is no program "${name}"${where}. ${howToInstall}`);
+}
+
+/** Resolves with what the program printed. */
+export function runProgram(
+  program: string,
+  args: string[],
+  options: { env?: Environment; cwd?: string } = {},
+): Promise<string> {
+  return new Promise((resolve, reject) => {
+    execFile(program, args, { ...options, timeout: RUN_TIMEOUT_MS, killSignal: 'SIGKILL' }, (error, stdout, stderr) => {
+      if (!error) return resolve(stdout);
+      const cause = error.killed ? 'it did not finish in time' : (stderr + stdout).trim() || error.message;
+      reject(new MaestroError('program_failed', `${program} failed: ${cause}`));
+    }).stdin?.end();
+  });
+}
+
+/** One word for a POSIX shell. */
+export const shellQuote = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`;

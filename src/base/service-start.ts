@@ -1,0 +1,55 @@
+// Starts the daemon or the terminal host in the background and waits until it serves.
+import { spawn } from 'node:child_process';
+import { closeSync, openSync, renameSync, statSync } from 'node:fs';
+import { MaestroError } from './errors.ts';
+import { FILE_MODE, makeFolder } from './files.ts';
+import { type Home, userHome } from './home.ts';
+import { packagePath } from './install.ts';
+
+export type ServiceName = 'daemon' | 'host';
+
+/** The service writes `READY`, or why it cannot start, to this descriptor and closes it. */
+export const REPORT_DESCRIPTOR = 3;
+export const READY = 'ready';
+
+const MAX_LOG_BYTES = 5 * 1024 * 1024;
+
+/** Our objects die young, and V8's default young generation would grow each process by about 30 MB. */
+const NODE_FLAGS = ['--max-semi-space-size=2'];
+
+function openLog(home: Home): number {
+  makeFolder(home.stateDir);
+  const size = statSync(home.logFile, { throwIfNoEntry: false })?.size ?? 0;
+  if (size > MAX_LOG_BYTES) renameSync(home.logFile, `${home.logFile}.old`);
+  return openSync(home.logFile, 'a', FILE_MODE);
+}
+
+/**
+ * The service inherits none of the starter's environment. `withheld` names descriptors that it would inherit but must
+ * not keep open; the log takes their places.
+ */
+export function startService(name: ServiceName, home: Home, withheld: number[] = []): Promise<void> {
+  const log = openLog(home);
+  const stdio: ('ignore' | 'pipe' | number)[] = ['ignore', log, log, 'pipe'];
+  while (stdio.length <= Math.max(0, ...withheld)) stdio.push(log);
+  const child = spawn(process.execPath, [...NODE_FLAGS, packagePath('bin/service.js'), name], {
+    cwd: '/',
+    env: { ...home.env, HOME: userHome(), PATH: '/usr/bin:/bin:/usr/sbin:/sbin' },
+    detached: true,
+    stdio,
+  });
+  closeSync(log);
+  child.unref();
+  return new Promise((resolve, reject) => {
+    let report = '';
+    const fail = (cause: string): void =>
+      reject(new MaestroError(`${name}_unavailable`, `The ${name} did not start: ${cause}`));
+    child.once('error', (error) => fail(error.message));
+    child.stdio[REPORT_DESCRIPTOR]
+      ?.on('data', (chunk: Buffer) => {
+        report += chunk;
+      })
+      .once('error', () => {})
+      .once('close', () => (report === READY ? resolve() : fail(report || `see ${home.logFile}`)));
+  });
+}

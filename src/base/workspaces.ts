@@ -1,0 +1,73 @@
+// Workspaces: the folders that sessions work in, and which of them the owner trusts.
+import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import * as z from 'zod';
+import { MaestroError, messageOf } from './errors.ts';
+import { openStore, type Store } from './store.ts';
+
+const FORMAT = 1;
+
+/** The real path of a folder that a session is to start in. */
+export function existingFolder(path: string): string {
+  let problem = 'does not exist';
+  try {
+    const found = statSync(path, { throwIfNoEntry: false });
+    if (found?.isDirectory()) return realpathSync(path);
+    if (found) problem = 'is not a folder';
+  } catch (error) {
+    problem = `cannot be opened (${messageOf(error)})`;
+  }
+  throw new MaestroError('invalid_input', `The working directory ${path} ${problem}.`);
+}
+
+function* upwards(folder: string): Generator<string> {
+  for (let current = folder; ; current = dirname(current)) {
+    yield current;
+    if (current === dirname(current)) return;
+  }
+}
+
+/** A worktree belongs to a repository only if the repository points back at it: anyone can write a `.git` file. */
+function mainCheckoutOf(checkout: string): string {
+  try {
+    const link = join(checkout, '.git');
+    const gitDir = resolve(checkout, readFileSync(link, 'utf8').replace('gitdir:', '').trim());
+    const pointsBack = resolve(gitDir, readFileSync(join(gitDir, 'gitdir'), 'utf8').trim()) === link;
+    const common = dirname(dirname(gitDir));
+    return pointsBack && basename(common) === '.git' ? dirname(common) : checkout;
+  } catch {
+    return checkout;
+  }
+}
+
+/** The main checkout of the git repository that holds `folder`. */
+export function repositoryOf(folder: string): string | undefined {
+  const checkout = [...upwards(folder)].find((candidate) => existsSync(join(candidate, '.git')));
+  return checkout && mainCheckoutOf(checkout);
+}
+
+/** Trust covers a repository with its worktrees, or a plain folder with the plain folders below it. */
+export class Trust {
+  readonly #store: Store<string[]>;
+
+  constructor(path: string) {
+    this.#store = openStore(path, FORMAT, z.array(z.string()), []);
+  }
+
+  covers(folder: string): boolean {
+    return this.#grantsFor(folder).some((path) => this.#store.data.includes(path));
+  }
+
+  set(folder: string, trusted: boolean): void {
+    if (this.covers(folder) === trusted) return;
+    const grants = this.#grantsFor(folder);
+    const others = this.#store.data.filter((path) => !grants.includes(path));
+    this.#store.data = trusted ? [...others, ...grants.slice(0, 1)] : others;
+    this.#store.write();
+  }
+
+  #grantsFor(folder: string): string[] {
+    const repository = repositoryOf(folder);
+    return repository ? [repository] : [...upwards(folder)];
+  }
+}

@@ -1,0 +1,107 @@
+// The one way that a tool is run: validate, resolve the target, authorise, run, redact.
+import { createHash } from 'node:crypto';
+import type * as z from 'zod';
+import { type Attempt, failureResult, type Reply, type ToolResult } from '../base/client/contract.ts';
+import { MaestroError, messageOf } from '../base/errors.ts';
+import { log } from '../base/log.ts';
+import { redact } from '../base/redact.ts';
+import type { Caller } from '../sessions/caller.ts';
+import type { CallKey } from '../sessions/model.ts';
+import { forbidden } from '../sessions/rights.ts';
+import type { Session } from '../sessions/session.ts';
+import { findTool } from '../tools/discovery.ts';
+import { pageOf } from '../tools/paging.ts';
+import type { Call, Services, Tool } from '../tools/tool.ts';
+
+/** What the transport knows about one call. */
+export interface Request extends Pick<Call, 'caller' | 'signal' | 'progress' | 'continueWith'> {
+  attempt?: Attempt;
+  patienceMs: number;
+  pageChars: number;
+}
+
+function explain(issue: z.core.$ZodIssue, tool: Tool): string {
+  if (issue.code === 'unrecognized_keys') {
+    const valid = Object.keys(tool.input.shape).join(', ') || 'none';
+    return `there is no argument "${issue.keys.join('", "')}" (the arguments are: ${valid})`;
+  }
+  const field = issue.path.join('.');
+  if (!field) return issue.message;
+  if (issue.input === undefined) return `"${field}" is required`;
+  if (issue.code === 'invalid_value')
+    return `there is no ${field} ${JSON.stringify(issue.input)} (choose from: ${issue.values.join(', ')})`;
+  return `"${field}": ${issue.message}`;
+}
+
+function validate(tool: Tool, given: Reply): Reply {
+  // Models often write null for an argument that they mean to leave out.
+  const present = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== null));
+  const result = tool.input.safeParse(present, { reportInput: true });
+  if (result.success) return result.data;
+  throw new MaestroError(
+    'invalid_input',
+    `${tool.name}: ${result.error.issues.map((issue) => explain(issue, tool)).join('; ')}.`,
+  );
+}
+
+function authorise({ name, access }: Tool, input: Reply, caller: Caller, { tree, rights }: Services): Session[] {
+  if (access === 'owner' && caller.role !== 'owner')
+    throw forbidden(`Only the owner may use ${name}, from a terminal of their own.`);
+  if (access === 'owner' || access === 'anyone') return [];
+  const names = [input.target ?? input.targets ?? []].flat();
+  const targets = new Set(
+    names.map((target) => tree.resolve(String(target), (session) => rights.canSee(caller, session))),
+  );
+  for (const target of targets) rights.assert(caller, access, target);
+  return [...targets];
+}
+
+/** How long the caller will wait, and how it names the session, do not make it another call. */
+function keyOf(
+  { key, wait: _wait, timeout: _timeout, target: _target, ...rest }: Reply,
+  request: Request,
+): CallKey | undefined {
+  if (key === undefined) return request.attempt?.id ? { name: `attempt:${request.attempt.id}` } : undefined;
+  const { role, session } = request.caller;
+  const digest = createHash('sha256').update(JSON.stringify(rest)).digest('base64url');
+  return { name: `${session?.id ?? role}:${key}`, digest };
+}
+
+async function run(tool: Tool, given: Reply, request: Request, services: Services): Promise<Reply> {
+  const { caller, attempt } = request;
+  const input = validate(tool, given);
+  const targets = authorise(tool, input, caller, services);
+  if (attempt?.repeated && tool.effect !== 'read' && !tool.repeatable) {
+    throw new MaestroError(
+      'interrupted',
+      `The daemon restarted during ${tool.name}, which may or may not have acted. Check, then try again.`,
+    );
+  }
+  const startedAt = attempt?.startedAt ?? Date.now();
+  return tool.run(input, {
+    ...services,
+    ...request,
+    targets,
+    startedAt,
+    answerBy: startedAt + request.patienceMs,
+    target() {
+      if (!targets[0]) throw new Error(`${tool.name} declares no target`);
+      return targets[0];
+    },
+    key: () => keyOf(input, request),
+    page: (text, { cursor, share = 1 } = {}) => pageOf(text, request.pageChars * share, cursor),
+    invoke: (inner, innerInput) => run(inner, innerInput, request, services),
+  });
+}
+
+export function failureOf(error: unknown, logFile: string): ToolResult {
+  if (error instanceof MaestroError) return failureResult(error.code, redact(error.message));
+  log('a call failed', error);
+  return failureResult('internal', redact(`${messageOf(error)}. ${logFile} has the details.`));
+}
+
+export async function callTool(name: string, input: Reply, request: Request, services: Services): Promise<ToolResult> {
+  const reply = await run(findTool(services.catalog, name), input, request, services);
+  const text = redact(JSON.stringify({ ...request.attempt?.settled, ...reply }));
+  return { content: [{ type: 'text', text }], structuredContent: JSON.parse(text) };
+}

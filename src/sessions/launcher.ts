@@ -1,0 +1,61 @@
+// Turns a launch spec into what the terminal host needs in order to start the program.
+import { randomBytes } from 'node:crypto';
+import type { Environment, Home } from '../base/home.ts';
+import type { Settings } from '../base/settings.ts';
+import { existingFolder, type Trust } from '../base/workspaces.ts';
+import { sessionEnvironment } from './environment.ts';
+import type { Session } from './session.ts';
+import type { HostLink, Hosts } from './terminal/host-link.ts';
+import type { TerminalSpec } from './terminal/protocol.ts';
+
+export interface Prepared {
+  host: HostLink;
+  spec: TerminalSpec;
+  /** The provider's first state. */
+  state: unknown;
+}
+
+export interface LauncherOptions {
+  home: Home;
+  settings: Settings;
+  hosts: Hosts;
+  trust: Trust;
+  mcpUrl: string;
+  tokenFor(sessionId: string): string;
+}
+
+export const sessionIdOfTerminal = (terminalId: string): string => terminalId.replace(/\..*/, '');
+
+export class Launcher {
+  readonly #options: LauncherOptions;
+
+  constructor(options: LauncherOptions) {
+    this.#options = options;
+  }
+
+  get startupMs(): number {
+    return this.#options.settings.get('sessions.startupSeconds') * 1000;
+  }
+
+  async prepare(session: Session, openersEnv: Environment): Promise<Prepared> {
+    const { home, hosts, trust, mcpUrl, tokenFor } = this.#options;
+    const { provider, record } = session;
+    const cwd = existingFolder(session.cwd);
+    const program = provider.findProgram(openersEnv);
+    const host = await hosts.link();
+    const id = `${session.id}.${randomBytes(4).toString('hex')}`;
+    const hookUrl = `http://127.0.0.1:${host.greeting.hookPort}/${id}`;
+    const token = tokenFor(session.id);
+    const env = {
+      ...sessionEnvironment(openersEnv, home),
+      MAESTRO_SESSION_ID: session.id,
+      MAESTRO_TOKEN: token,
+      MAESTRO_HOOK_URL: hookUrl,
+    };
+    const { spec, details } = record;
+    const trusted = trust.covers(cwd);
+    const launch = await provider.launch({ spec, details, trusted, program, env, mcpUrl, hookUrl, home });
+    const { args, shell, state } = launch;
+    return { host, state, spec: { id, program, args, cwd, env: { ...env, ...launch.env }, hookToken: token, shell } };
+  }
+}

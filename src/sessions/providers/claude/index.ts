@@ -1,0 +1,39 @@
+// Claude Code.
+import type { Environment } from '../../../base/home.ts';
+import { findProgram } from '../../../base/programs.ts';
+import { readRuledComposer } from '../composer.ts';
+import type { Connector, Provider } from '../provider.ts';
+import { without, withoutPathEntries } from '../variables.ts';
+import { encode } from './input.ts';
+import { launch } from './launch.ts';
+import { type ClaudeState, observe, stance } from './signals.ts';
+
+/** Some versions save no transcript under an inherited CHILD_SESSION, and SANDBOXED would pass our trust on. */
+const LEAKED =
+  /^(CLAUDECODE|AI_AGENT|CLAUDE_(PID|EFFORT|PROJECT_DIR|ENV_FILE)|CLAUDE_CODE_(CHILD_\w+|SESSION_\w+|MESSAGING_\w+|ENTRYPOINT|EXECPATH|SANDBOXED|SSE_PORT|STARTER_READS_FOLDER_SETTINGS|PERSONS_COREDUMP_FILTER))=|^GIT_EDITOR=true$/;
+
+const findClaude = (env: Environment): string =>
+  findProgram('claude', env, 'Install Claude Code with "npm install -g @anthropic-ai/claude-code".');
+
+export const claude: Provider<ClaudeState> = {
+  kind: 'claude',
+  agent: {
+    footprint: { marker: 'CLAUDECODE', scrub: (env) => withoutPathEntries(without(env, LEAKED), /\/rm-guard\//) },
+    efforts: ['low', 'medium', 'high', 'xhigh', 'max'],
+    readComposer: (screen) => readRuledComposer(screen, /^❯(\u00a0|$)/),
+  },
+  findProgram: findClaude,
+  launch,
+  observe,
+  stance,
+  encode,
+};
+
+export const claudeConnector: Connector = {
+  kind: claude.kind,
+  findProgram: findClaude,
+  commands: (name, server) => ({
+    remove: ['mcp', 'remove', '--scope', 'user', name],
+    add: ['mcp', 'add', '--scope', 'user', name, '--', ...server],
+  }),
+};

@@ -1,0 +1,56 @@
+// Claude Code's command line. Everything is given per process; none of the user's files is touched.
+import { existsSync } from 'node:fs';
+import type { Mode } from '../../../base/modes.ts';
+import { type Launch, type LaunchContext, TOOL_TIMEOUT_SECONDS } from '../provider.ts';
+import { type ClaudeState, HOOK_EVENTS, INITIAL } from './signals.ts';
+
+const PERMISSION_MODES: Record<Mode, string> = {
+  plan: 'plan',
+  ask: 'manual',
+  edits: 'acceptEdits',
+  auto: 'auto',
+  full: 'bypassPermissions',
+};
+
+/** The daemon checks the caller's rights for these, so Claude Code need not ask as well. */
+const ALLOWED_VERBS = ['open', 'send', 'wait', 'read', 'list', 'id', 'archive', 'help'];
+
+/** Claude Code fills the token in from its environment, which keeps it out of the process list. */
+// biome-ignore lint/suspicious/noTemplateCurlyInString: the placeholder is Claude Code's
+const headers = { Authorization: 'Bearer ${MAESTRO_TOKEN}' };
+
+function settingsOf({ hookUrl, spec }: LaunchContext): object {
+  const hooks = [{ hooks: [{ type: 'http', url: hookUrl, headers, allowedEnvVars: ['MAESTRO_TOKEN'] }] }];
+  return {
+    hooks: Object.fromEntries(HOOK_EVENTS.map((event) => [event, hooks])),
+    disableAllHooks: false,
+    permissions: { allow: ['mcp__maestro', ...ALLOWED_VERBS.map((verb) => `Bash(maestro ${verb}:*)`)] },
+    env: {
+      // Otherwise a wait is moved to the background after two minutes, and the model may end its turn without the result.
+      CLAUDE_CODE_MCP_AUTO_BACKGROUND_MS: '0',
+      // This switch also silences the status reports.
+      CLAUDE_CODE_DISABLE_TERMINAL_TITLE: '',
+    },
+    ...(spec.mode === 'full' && { skipDangerousModePermissionPrompt: true }),
+  };
+}
+
+export function launch(context: LaunchContext): Launch<ClaudeState> {
+  const { spec, details, mcpUrl, trusted } = context;
+  const server = { type: 'http', url: mcpUrl, headers, alwaysLoad: true, timeout: TOOL_TIMEOUT_SECONDS * 1000 };
+  const flags = {
+    settings: JSON.stringify(settingsOf(context)),
+    'mcp-config': JSON.stringify({ mcpServers: { maestro: server } }),
+    // Resuming a conversation that never reached the disk is fatal.
+    resume: details.transcript && existsSync(details.transcript) ? details.transcript : undefined,
+    model: spec.model === '' ? 'default' : spec.model,
+    effort: spec.effort,
+    'permission-mode': spec.mode && PERMISSION_MODES[spec.mode],
+  };
+  return {
+    args: Object.entries(flags).flatMap(([flag, value]) => (value ? [`--${flag}=${value}`] : [])),
+    // Skips the trust dialog for this process, and saves nothing.
+    env: trusted ? { CLAUDE_CODE_SANDBOXED: '1' } : {},
+    state: INITIAL,
+  };
+}

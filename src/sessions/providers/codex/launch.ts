@@ -1,0 +1,111 @@
+// Codex's command line. Everything is given per process; none of the user's files is touched.
+import { createHash } from 'node:crypto';
+import { readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Environment } from '../../../base/home.ts';
+import { packagePath } from '../../../base/install.ts';
+import type { Mode } from '../../../base/modes.ts';
+import { shellQuote } from '../../../base/programs.ts';
+import { repositoryOf } from '../../../base/workspaces.ts';
+import { type Launch, type LaunchContext, TOOL_TIMEOUT_SECONDS } from '../provider.ts';
+import { type CodexState, HOOK_EVENTS, INITIAL } from './signals.ts';
+
+const ASKS_THE_USER = ['--ask-for-approval=on-request', '-c', 'approvals_reviewer="user"'];
+
+const MODE_FLAGS: Record<Mode, string[]> = {
+  plan: ['--sandbox=read-only', '--ask-for-approval=never'],
+  ask: ['--sandbox=read-only', ...ASKS_THE_USER],
+  edits: ['--sandbox=workspace-write', ...ASKS_THE_USER],
+  auto: ['--approve-for-me'],
+  full: ['--sandbox=danger-full-access', '--ask-for-approval=never'],
+};
+
+const HOOK_TIMEOUT_SECONDS = 30;
+
+/** `-c` takes TOML values, and the TOML library writes only whole documents. */
+function inlineToml(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(inlineToml).join(',')}]`;
+  if (typeof value !== 'object' || value === null) return JSON.stringify(value);
+  const pairs = Object.entries(value).map(([key, item]) => `${JSON.stringify(key)}=${inlineToml(item)}`);
+  return `{${pairs.join(',')}}`;
+}
+
+/** Codex runs a hook only if it is given the hash of its definition: compact JSON with sorted keys. */
+function hookSettings(): Record<string, unknown> {
+  const script = shellQuote(packagePath('dist/hook.cjs'));
+  // Node would spend longer on loading extra certificates than on the post.
+  const command = `NODE_EXTRA_CA_CERTS= NODE_OPTIONS= ${shellQuote(process.execPath)} ${script}`;
+  const hooks = [{ async: false, command, timeout: HOOK_TIMEOUT_SECONDS, type: 'command' }];
+  const trust = HOOK_EVENTS.map((event) => {
+    const name = event.replace(/\B[A-Z]/g, '_$&').toLowerCase();
+    const hash = createHash('sha256')
+      .update(JSON.stringify({ event_name: name, hooks }))
+      .digest('hex');
+    return [`/<session-flags>/config.toml:${name}:0:0`, { trusted_hash: `sha256:${hash}` }];
+  });
+  return {
+    ...Object.fromEntries(HOOK_EVENTS.map((event) => [`hooks.${event}`, [{ hooks }]])),
+    'hooks.state': Object.fromEntries(trust),
+    'features.hooks': true,
+  };
+}
+
+async function userHasMaestroServer(env: Environment): Promise<boolean> {
+  try {
+    const config = readFileSync(join(env.CODEX_HOME ?? join(env.HOME ?? '', '.codex'), 'config.toml'));
+    const servers = (await import('smol-toml')).parse(new TextDecoder().decode(config)).mcp_servers;
+    return typeof servers === 'object' && 'maestro' in servers;
+  } catch {
+    // Codex itself reports a broken file, in better words than ours.
+    return false;
+  }
+}
+
+async function serverSettings({ env, mcpUrl }: LaunchContext): Promise<Record<string, unknown>> {
+  const server = {
+    url: mcpUrl,
+    bearer_token_env_var: 'MAESTRO_TOKEN',
+    // Holds the first turn back until the tools are there.
+    required: true,
+    tool_timeout_sec: TOOL_TIMEOUT_SECONDS,
+    default_tools_approval_mode: 'approve',
+    supports_parallel_tool_calls: true,
+    // Makes them plain functions that block, rather than calls from a script that the model has to poll.
+    omit_tools_from: ['deferred', 'code_mode'],
+  };
+  // Codex merges entries of one name, and refuses the mix of our URL and the command that `maestro connect` registered.
+  if (!(await userHasMaestroServer(env))) return { 'mcp_servers.maestro': server };
+  return { 'mcp_servers.maestro.enabled': false, 'mcp_servers.maestro_session': server };
+}
+
+export async function launch(context: LaunchContext): Promise<Launch<CodexState>> {
+  const { spec, details, env, trusted } = context;
+  const trustedFolders = [spec.cwd, repositoryOf(spec.cwd) ?? spec.cwd];
+  const settings = {
+    ...hookSettings(),
+    ...(await serverSettings(context)),
+    // In that dialog a stray Enter installs an update.
+    check_for_update_on_startup: false,
+    // Commands run in a login shell, whose profile may reset PATH and lose `maestro`.
+    'shell_environment_policy.set.PATH': env.PATH,
+    ...(spec.effort && { model_reasoning_effort: spec.effort }),
+    ...(trusted && { projects: Object.fromEntries(trustedFolders.map((path) => [path, { trust_level: 'trusted' }])) }),
+  };
+  const { conversationId, transcript = '' } = details;
+  const size = statSync(transcript, { throwIfNoEntry: false })?.size;
+  const resumed =
+    size && conversationId ? { id: conversationId, rollout: { path: transcript, offset: size } } : undefined;
+  return {
+    args: [
+      ...(resumed ? ['resume'] : []),
+      // Codex's shared server would run every session's commands and hooks with the first session's environment.
+      '--no-daemon',
+      `--cd=${spec.cwd}`,
+      ...(spec.model ? [`--model=${spec.model}`] : []),
+      ...(spec.mode ? MODE_FLAGS[spec.mode] : []),
+      ...Object.entries(settings).flatMap(([key, value]) => ['-c', `${key}=${inlineToml(value)}`]),
+      ...(resumed ? ['--', resumed.id] : []),
+    ],
+    state: { ...INITIAL, rollout: resumed?.rollout },
+  };
+}

@@ -1,0 +1,89 @@
+// The rollout: Codex's transcript, and the only place that holds a turn's reply or error.
+import { existsSync } from 'node:fs';
+import * as z from 'zod';
+import { parseJson, readLines } from '../../../base/lines.ts';
+import type { Mode } from '../../../base/modes.ts';
+import type { Details, Ending } from '../../model.ts';
+
+/** How far the file has been read, and what that says of its newest task. */
+export interface Rollout {
+  path: string;
+  offset: number;
+  /** Set once the task is over. */
+  ending?: Ending;
+  /** Whether the task has started and is not over. */
+  open?: boolean;
+  limited?: boolean;
+  /** In plan mode the reply is an item of its own. */
+  plan?: string;
+  details?: Details;
+}
+
+/** Spares us parsing the bulk of the file, which is prompts and tool output. */
+const WANTED = /"type":"(turn_context|task_started|task_complete|turn_aborted|Plan)"/;
+
+const lineSchema = z.object({
+  type: z.string(),
+  payload: z.object({
+    type: z.string().optional(),
+    last_agent_message: z.string().nullish(),
+    error: z.object({ message: z.string(), codex_error_info: z.unknown().optional() }).nullish(),
+    item: z.object({ type: z.string(), text: z.string().optional() }).optional(),
+    model: z.string().optional(),
+    approval_policy: z.unknown().optional(),
+    approvals_reviewer: z.string().optional(),
+    sandbox_policy: z.object({ type: z.string() }).optional(),
+  }),
+});
+
+type Line = z.infer<typeof lineSchema>;
+
+function modeOf({ sandbox_policy, approval_policy, approvals_reviewer = 'user' }: Line['payload']): Mode | undefined {
+  const reviewsItself = approvals_reviewer !== 'user' && approval_policy !== 'never';
+  switch (sandbox_policy?.type) {
+    case 'read-only':
+      if (reviewsItself) return 'auto';
+      return approval_policy === 'never' ? 'plan' : 'ask';
+    case 'workspace-write':
+      return reviewsItself ? 'auto' : 'edits';
+    case 'danger-full-access':
+      return 'full';
+    default:
+      return undefined;
+  }
+}
+
+function applyLine(rollout: Rollout, { type, payload }: Line): Rollout {
+  if (type === 'turn_context') return { ...rollout, details: { model: payload.model, mode: modeOf(payload) } };
+  if (type !== 'event_msg') return rollout;
+  const { error } = payload;
+  switch (payload.type) {
+    case 'task_started':
+      return { ...rollout, open: true, ending: undefined, plan: undefined, limited: undefined };
+    case 'item_completed':
+      return payload.item?.type === 'Plan' ? { ...rollout, plan: payload.item.text } : rollout;
+    case 'turn_aborted':
+      return { ...rollout, open: false, ending: { outcome: 'interrupted', text: '' } };
+    case 'task_complete': {
+      const ending: Ending = error
+        ? { outcome: 'failed', text: error.message }
+        : { outcome: 'completed', text: payload.last_agent_message ?? rollout.plan ?? '' };
+      return { ...rollout, open: false, ending, limited: error?.codex_error_info === 'usage_limit_exceeded' };
+    }
+    default:
+      return rollout;
+  }
+}
+
+/** Reads on from where `rollout` had got to. */
+export function readRollout(rollout: Rollout): Rollout {
+  if (!existsSync(rollout.path)) return rollout;
+  let current = rollout;
+  let { offset } = rollout;
+  for (const { text, end } of readLines(rollout.path, offset)) {
+    const line = WANTED.test(text) ? lineSchema.safeParse(parseJson(text)).data : undefined;
+    if (line) current = applyLine(current, line);
+    offset = end;
+  }
+  return { ...current, offset };
+}

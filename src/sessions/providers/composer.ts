@@ -1,0 +1,25 @@
+// The input box that Claude Code and Codex both draw: a prompt sign between two rules, with a dim placeholder.
+import type { Screen } from '../terminal/protocol.ts';
+import type { ComposerState } from './provider.ts';
+
+/** A rule can carry a label, such as the conversation's name. */
+const RULE = /^─{8}/;
+
+export const paste = (text: string): string => `\x1b[200~${text}\x1b[201~`;
+
+/** Menus and past prompts start with the same sign, so the box counts only if the cursor is in it. */
+export function readRuledComposer(
+  { rows, cursorRow, cursorColumn, cursorRowSolid }: Screen,
+  sign: RegExp,
+): ComposerState {
+  const top = rows.findLastIndex((row, index) => index < cursorRow && RULE.test(row));
+  const bottom = rows.findIndex((row, index) => index > cursorRow && RULE.test(row));
+  if (top < 0 || bottom < 0) return 'hidden';
+  const first = rows[top + 1] ?? '';
+  // A draft taller than the box scrolls its sign out of view.
+  const indented = rows.slice(top + 1, bottom).every((row) => /^( {2}|$)/.test(row));
+  if (!sign.test(first) && !indented) return 'hidden';
+  if (cursorColumn < 2) return 'hidden';
+  const blank = bottom === top + 2 && cursorColumn === 2 && cursorRowSolid.replace(sign, '').trim() === '';
+  return blank && sign.test(first) ? 'empty' : 'draft';
+}

@@ -1,0 +1,69 @@
+// A shell command's output, from the bytes that it wrote and not from the screen, so that no line is wrapped or lost.
+
+/** Of a longer output we keep the start, which says what ran, and the end, which says how it went. */
+const HEAD_CHARS = 256 * 1024;
+const TAIL_CHARS = 768 * 1024;
+
+const ERASE_LINE = '\x1b[K';
+/** Control strings (OSC, DCS and their kin), CSI sequences, short escapes, and control characters that draw nothing. */
+const INVISIBLE =
+  /\x1b[\]P_^X][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\x1b\[[0-?]*[ -/]*[@-~]|\x1b[ -/]*[0-~]?|[\x00-\x07\x0b\x0c\x0e-\x1f\x7f]/g;
+
+/** Applies the carriage returns, backspaces and erasures with which progress bars redraw a line. */
+function settleLine(line: string): string {
+  if (!/[\r\x08\x1b]/.test(line)) return line;
+  const cells: string[] = [];
+  let column = 0;
+  for (const [token] of line.matchAll(/\x1b\[K|./gsu)) {
+    if (token === '\r') column = 0;
+    else if (token === '\b') column = Math.max(column - 1, 0);
+    else if (token === ERASE_LINE) cells.length = Math.min(cells.length, column);
+    else cells[column++] = token;
+  }
+  return cells.join('');
+}
+
+const LINE_EDITS: Record<string, string> = {
+  '\x1b[K': ERASE_LINE,
+  '\x1b[0K': ERASE_LINE,
+  '\x1b[2K': `\r${ERASE_LINE}`,
+  '\x1b[G': '\r',
+  '\x1b[0G': '\r',
+  '\x1b[1G': '\r',
+};
+
+/** The text that a person would have seen, less one final newline. */
+export function plainText(raw: string): string {
+  const visible = raw.replace(INVISIBLE, (sequence) => LINE_EDITS[sequence] ?? '').replaceAll('\r\n', '\n');
+  return visible.split('\n').map(settleLine).join('\n').replace(/\n$/, '');
+}
+
+export class CommandOutput {
+  #head = '';
+  #tail = '';
+  #omitted = 0;
+
+  append(text: string): void {
+    const room = HEAD_CHARS - this.#head.length;
+    this.#head += text.slice(0, room);
+    this.#tail += text.slice(room);
+    // Trimming only at twice the size keeps the cost of copying linear.
+    if (this.#tail.length > 2 * TAIL_CHARS) this.#trim();
+  }
+
+  /** `echoes` are inputs that the terminal echoed amid the output although the command never read them. */
+  text(echoes: string[] = []): string {
+    this.#trim();
+    const gap = this.#omitted ? `\n[${this.#omitted} characters of output left out]\n` : '';
+    let raw = this.#head + gap + this.#tail;
+    for (const echo of echoes) raw = raw.replace(echo.replace(/[\r\n]/g, '\r\n'), '');
+    return plainText(raw);
+  }
+
+  #trim(): void {
+    const excess = this.#tail.length - TAIL_CHARS;
+    if (excess <= 0) return;
+    this.#omitted += excess;
+    this.#tail = this.#tail.slice(excess);
+  }
+}

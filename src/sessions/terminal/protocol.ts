@@ -1,0 +1,122 @@
+// What the daemon and the terminal host say to each other, as JSON lines on the host's socket.
+import type { Environment } from '../../base/home.ts';
+
+/** A host outlives the daemon that started it, so a change that an older host would misread needs a new number. */
+export const HOST_PROTOCOL = 1;
+
+/** Something that happened in a terminal. The host journals these in the order that it saw them. */
+export type TerminalSignal =
+  /** OSC 7501, with `msg` and `title` decoded. */
+  | { type: 'status'; fields: Record<string, string> }
+  /** The JSON that a program posted to the hook listener. */
+  | { type: 'hook'; body: unknown }
+  /** A write to the terminal. It has a turn's id if it delivered that turn. */
+  | { type: 'input'; turnId?: string }
+  /** OSC 133: the shell's line editor is reading, at its usual prompt or for the rest of a command. */
+  | { type: 'prompt'; continuation: boolean }
+  | { type: 'command-started' }
+  | CommandEnded
+  | Exit;
+
+export interface CommandEnded {
+  type: 'command-ended';
+  exitCode: number;
+  output: string;
+  cwd: string;
+  /** Turns typed while the command ran that it did not read. They have been taken out of the terminal again. */
+  unread: UnreadInput[];
+}
+
+/** `rest` is set where the command read the first lines only. */
+export interface UnreadInput {
+  turnId: string;
+  rest?: string;
+}
+
+export interface Exit {
+  type: 'exit';
+  /** 128 plus the signal's number where a signal ended it, as shells report it. */
+  exitCode: number;
+  screen: string;
+  /** Set if a shell command was running. */
+  output?: string;
+}
+
+export interface JournalEntry {
+  seq: number;
+  signal: TerminalSignal;
+}
+
+export interface Screen {
+  rows: string[];
+  cursorRow: number;
+  cursorColumn: number;
+  /** The cursor's row without its dim cells, which is how placeholders are drawn. */
+  cursorRowSolid: string;
+  /** Grows with every output. */
+  revision: number;
+}
+
+export interface TerminalSpec {
+  id: string;
+  program: string;
+  args: string[];
+  cwd: string;
+  env: Environment;
+  /** Hook posts for this terminal must carry it as their bearer token. */
+  hookToken: string;
+  /** Set for a shell whose start-up file writes marks. */
+  shell?: ShellSpec;
+}
+
+export interface ShellSpec {
+  /** Tells our marks from those that a nested shell or a printed log holds. */
+  nonce: string;
+  /** The FIFO at which the shell waits after each command. */
+  gate: string;
+}
+
+export interface Followed {
+  pid: number;
+  device: string;
+  /** The number of the newest signal. */
+  seq: number;
+}
+
+export interface HostMethods {
+  hello(params: object): { protocol: number; pid: number; hookPort: number; terminals: string[] };
+  /** Starts the terminal, and follows it from its first signal. */
+  spawn(params: TerminalSpec): Followed;
+  /** Sends the journal after `cursor`, then each new signal. */
+  follow(params: { id: string; cursor: number }): Followed;
+  /** The signals up to `cursor` have been dealt with for good. */
+  acknowledge(params: { id: string; cursor: number }): void;
+  /**
+   * With `cursor`, writes only if no later signal exists. The write is a signal itself, so it can neither land on a
+   * dialog that the daemon has yet to hear of, nor happen twice.
+   */
+  write(params: { id: string; data: string; turnId?: string; cursor?: number }): boolean;
+  screen(params: { id: string }): Promise<Screen>;
+  text(params: { id: string; view: 'screen' | 'scrollback' | 'command' }): Promise<string>;
+  /** Asks for one `output` notice, as soon as the screen is past `revision`. */
+  watch(params: { id: string; revision?: number }): void;
+  environment(params: { id: string }): Environment;
+  /** Ends the program if it still runs, then forgets the terminal. */
+  remove(params: { id: string }): Promise<void>;
+  /** The daemon is leaving on purpose and must not be restarted. `all` ends every terminal. */
+  leave(params: { all: boolean }): Promise<void>;
+}
+
+export type HostMethod = keyof HostMethods;
+
+/** A request with no `call` number gets no answer. */
+export interface HostRequest {
+  call?: number;
+  method: HostMethod;
+  params: never;
+}
+
+export type HostMessage =
+  | { call: number; result?: unknown; error?: string }
+  | { notice: 'signal'; id: string; entry: JournalEntry }
+  | { notice: 'output'; id: string };

@@ -1,0 +1,84 @@
+// A terminal's screen, kept by a headless emulator.
+import { Unicode11Addon } from '@xterm/addon-unicode11';
+import { type IBufferLine, Terminal } from '@xterm/headless';
+import type { Screen } from './protocol.ts';
+import { COLUMNS, ROWS } from './pty.ts';
+
+/** About 3 MB when full. */
+const SCROLLBACK_LINES = 1000;
+/** The emulator throws at 50 MB of backlog. Output past this is not drawn; a command's result still has it. */
+const MAX_BACKLOG_CHARS = 16 * 1024 * 1024;
+
+function solidText(line: IBufferLine | undefined): string {
+  let text = '';
+  for (let column = 0; line && column < line.length; column++) {
+    const cell = line.getCell(column);
+    text += cell && !cell.isDim() ? cell.getChars() || ' ' : ' ';
+  }
+  return text.trimEnd();
+}
+
+export class Emulator {
+  revision = 0;
+  readonly #terminal = new Terminal({
+    cols: COLUMNS,
+    rows: ROWS,
+    scrollback: SCROLLBACK_LINES,
+    allowProposedApi: true,
+    logLevel: 'off',
+  });
+  #backlog = 0;
+
+  /** `answer` gets the emulator's replies to queries such as "where is the cursor?". */
+  constructor(answer: (reply: string) => void) {
+    this.#terminal.loadAddon(new Unicode11Addon());
+    this.#terminal.unicode.activeVersion = '11';
+    this.#terminal.onData(answer);
+  }
+
+  write(text: string): void {
+    this.revision++;
+    if (this.#backlog > MAX_BACKLOG_CHARS) return;
+    this.#backlog += text.length;
+    this.#terminal.write(text, () => {
+      this.#backlog -= text.length;
+    });
+  }
+
+  async snapshot(): Promise<Screen> {
+    const { revision } = this;
+    await this.#drawn();
+    const buffer = this.#terminal.buffer.active;
+    const lineAt = (row: number): IBufferLine | undefined => buffer.getLine(buffer.baseY + row);
+    return {
+      rows: Array.from(
+        { length: this.#terminal.rows },
+        (_, row) => lineAt(row)?.translateToString(true).trimEnd() ?? '',
+      ),
+      cursorRow: buffer.cursorY,
+      cursorColumn: buffer.cursorX,
+      cursorRowSolid: solidText(lineAt(buffer.cursorY)),
+      revision,
+    };
+  }
+
+  /** Lines that the terminal wrapped come back whole. */
+  async text(view: 'screen' | 'scrollback'): Promise<string> {
+    await this.#drawn();
+    const buffer = this.#terminal.buffer.active;
+    let text = '';
+    for (let row = view === 'screen' ? buffer.baseY : 0; row < buffer.length; row++) {
+      const line = buffer.getLine(row)?.translateToString(true) ?? '';
+      text += buffer.getLine(row + 1)?.isWrapped ? line : `${line.trimEnd()}\n`;
+    }
+    return text.replace(/^\n+/, '').trimEnd();
+  }
+
+  dispose(): void {
+    void this.#drawn().then(() => this.#terminal.dispose());
+  }
+
+  async #drawn(): Promise<void> {
+    if (this.#backlog > 0) await new Promise<void>((resolve) => this.#terminal.write('', resolve));
+  }
+}

@@ -1,0 +1,93 @@
+// How a tool is declared. Its listing, its CLI verb, its help and its reference page all derive from the declaration.
+import * as z from 'zod';
+import type { CliSpelling, Reply } from '../base/client/contract.ts';
+import type { EventLog } from '../base/events.ts';
+import type { Home } from '../base/home.ts';
+import type { Caller } from '../sessions/caller.ts';
+import type { CallKey } from '../sessions/model.ts';
+import type { Rights, TargetAccess } from '../sessions/rights.ts';
+import type { Session } from '../sessions/session.ts';
+import type { Sessions } from '../sessions/sessions.ts';
+import type { Tree } from '../sessions/tree.ts';
+import type { Page } from './paging.ts';
+
+export const TOOLSETS = ['core', 'sessions', 'daemon'] as const;
+
+export type Toolset = (typeof TOOLSETS)[number];
+
+export const daemonStatusSchema = z.object({
+  running: z.boolean(),
+  version: z.string(),
+  pid: z.int(),
+  hostPid: z.int().nullable(),
+  url: z.string().describe('Where MCP is served over HTTP.'),
+  tokenFile: z.string().describe('Holds the bearer token for that URL.'),
+  socket: z.string(),
+  logFile: z.string(),
+  configFile: z.string(),
+  sessions: z.int(),
+  warnings: z.array(z.string()).describe('What was found wrong with stored state, and what was done about it.'),
+});
+
+export interface DaemonControl {
+  status(): z.infer<typeof daemonStatusSchema>;
+  /** The daemon exits once the reply has gone. With `restart`, clients carry their open calls over to the next one. */
+  stop(options: { all?: boolean; restart?: boolean }): Promise<void>;
+}
+
+export interface Services {
+  home: Home;
+  sessions: Sessions;
+  tree: Tree;
+  rights: Rights;
+  events: EventLog;
+  daemon: DaemonControl;
+  catalog: ReadonlyMap<string, Tool>;
+}
+
+/** A call that finishes what another began. */
+export interface Continuation {
+  tool: string;
+  arguments: Reply;
+  /** What the first call had to say already. */
+  settled?: Reply;
+}
+
+export interface Call extends Services {
+  caller: Caller;
+  /** The input's `target` or `targets`, resolved and authorised. */
+  targets: Session[];
+  target(): Session;
+  signal: AbortSignal;
+  startedAt: number;
+  /** When the client stops listening, in epoch milliseconds. */
+  answerBy: number;
+  /** The input's `key`, else one that tells this call from its repeat after a restart. */
+  key(): CallKey | undefined;
+  progress(message: string): void;
+  /** Says how to finish this call should the daemon restart. */
+  continueWith(continuation: Continuation): void;
+  /** Cuts text to what this client can take, or to its `share` of that. */
+  page(text: string, options?: { cursor?: number; share?: number }): Page;
+  /** Runs another tool through the whole pipeline. */
+  invoke(tool: Tool, input: Reply): Promise<Reply>;
+}
+
+export interface Tool<Input extends z.ZodObject = z.ZodObject, Output extends z.ZodObject = z.ZodObject> {
+  name: string;
+  toolset: Toolset;
+  summary: string;
+  effect: 'read' | 'write' | 'destroy';
+  /** Who may call it; or, for a tool with a target, what it does to the target. */
+  access: 'anyone' | 'owner' | TargetAccess;
+  /** Set if it is safe to run again when a restart has swallowed its reply. A read always is. */
+  repeatable?: boolean;
+  input: Input;
+  output: Output;
+  /** `verb` defaults to the name in kebab-case. */
+  cli?: CliSpelling & { verb?: string };
+  run(input: z.output<Input>, call: Call): z.input<Output> | Promise<z.input<Output>>;
+}
+
+export const defineTool = <Input extends z.ZodObject, Output extends z.ZodObject>(tool: Tool<Input, Output>): Tool =>
+  tool;
