@@ -69,7 +69,10 @@ export function parseSettings(text: string, path: string): SettingValues {
     throw refusal(`not valid JSON on line ${line} (${printParseErrorCode(error.error)})`);
   }
   if (!isGroup(value)) throw refusal('expected a JSON object');
-  const result = settingsSchema.safeParse(Object.fromEntries(flatten(value)));
+  const entries = flatten(value);
+  const repeated = entries.find(([key], index) => entries.findIndex(([other]) => other === key) < index);
+  if (repeated) throw refusal(`"${repeated[0]}" is set twice`);
+  const result = settingsSchema.safeParse(Object.fromEntries(entries));
   if (!result.success) throw refusal(result.error.issues.map(explain).join('; '));
   return result.data;
 }

@@ -14,6 +14,8 @@ const COMMON_FLAGS = ['json', 'help'].map(
 /** One word, with or without a value. "- fix this" and "--verbose is broken" are text. */
 const LOOKS_LIKE_FLAG = /^(--[a-z][\w-]*(=|$)|-[a-z]+$)/i;
 
+const GUARD = ':';
+
 export const kebab = (name: string): string => name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
 
 /** The fields that are given by name. */
@@ -27,8 +29,8 @@ function unknownFlag(card: ToolCard, word: string): UsageError {
 }
 
 /**
- * Left to itself, meow takes text that starts with a dash for flags, strips quotes from values, and lets a switch swallow
- * a following "true". So it gets only the flags, each as `--name=value`, with every value percent-encoded.
+ * Left to itself, meow takes text that starts with a dash for flags, strips quotes, drops empty values, and lets a switch
+ * swallow a following "true". So it gets only the flags, each as `--name=value`, with a guard before the value.
  */
 function separate(card: ToolCard, argv: string[]): { flags: string[]; positionals: string[] } {
   const fields = new Map([...card.fields, ...COMMON_FLAGS].map((field) => [`--${kebab(field.name)}`, field]));
@@ -49,7 +51,7 @@ function separate(card: ToolCard, argv: string[]): { flags: string[]; positional
       const value = attached ?? bare;
       if (value === undefined) throw new UsageError(`${name} needs a value.`);
       if (attached === undefined && field.type !== 'boolean') words.shift();
-      flags.push(`--${kebab(field.name)}=${encodeURIComponent(value).replaceAll("'", '%27')}`);
+      flags.push(`--${kebab(field.name)}=${GUARD}${value}`);
     }
   }
   return { flags, positionals };
@@ -126,7 +128,7 @@ export async function parseArguments(
   const values: Reply = {};
   for (const field of fields) {
     const { name, type } = field;
-    const texts = [...(placed[name] ?? []), ...(parsed.flags[name] ?? []).map(decodeURIComponent)];
+    const texts = [...(placed[name] ?? []), ...(parsed.flags[name] ?? []).map((value) => value.slice(GUARD.length))];
     const [text] = texts;
     if (text === undefined) {
       if (field.required) throw new UsageError(`${card.verb} needs <${kebab(name)}>. See "maestro help ${card.verb}".`);

@@ -73,11 +73,9 @@ export class Callers {
 
   /** The session whose terminal the process runs under, whatever it has done to its environment. */
   async #enclosing(pid: number): Promise<Session | undefined> {
-    const byPid = new Map(
-      this.#tree.live.flatMap((session) => (session.process ? [[session.process.pid, session]] : [])),
-    );
-    if (byPid.size === 0) return undefined;
-    return byPid.get((await lineageOf(pid)).find((ancestor) => byPid.has(ancestor)));
+    const running = this.#tree.live.filter(({ process }) => process?.pid);
+    const lineage = running.length > 0 ? await lineageOf(pid) : [];
+    return lineage.flatMap((ancestor) => running.filter(({ process }) => process?.pid === ancestor))[0];
   }
 
   #outsider(): Peer {

@@ -15,7 +15,7 @@ import { toolsIn } from '../tools/catalog.ts';
 import type { Services } from '../tools/tool.ts';
 import type { Callers, Peer } from './callers.ts';
 import { serveConnection } from './connection.ts';
-import { HttpTransport, resumedCall } from './http-transport.ts';
+import { HttpTransport } from './http-transport.ts';
 
 export const MCP_PATH = '/mcp';
 
@@ -101,10 +101,7 @@ export class HttpEndpoint {
     response.setHeader('mcp-session-id', sessionId);
 
     if (request.method === 'POST') return this.#post(transport, request, response);
-    if (request.method === 'GET') {
-      const resumed = resumedCall(headerOf(request, 'last-event-id') ?? '');
-      return resumed ? transport.request(resumed, response, true) : transport.listen(response);
-    }
+    if (request.method === 'GET') return transport.listen(response, headerOf(request, 'last-event-id'));
     if (request.method !== 'DELETE') {
       response.setHeader('allow', 'GET, POST, DELETE');
       throw new Refusal(405, 'Use GET, POST or DELETE.');

@@ -1,43 +1,21 @@
 // One client's session on MCP's streamable HTTP transport.
 //
 // The SDK's own transport keeps a session in one process's memory. Ours takes up any session id that it is shown, and
-// gives each long call an event id that says how to continue it, so that a client's ordinary reconnection with
-// Last-Event-ID finishes the call in the next daemon.
+// bookmarks its streams so that they go on in the next daemon.
 import type { ServerResponse } from 'node:http';
 import type { Transport, TransportSendOptions } from '@modelcontextprotocol/sdk/shared/transport.js';
-import type { JSONRPCMessage, JSONRPCRequest, RequestId } from '@modelcontextprotocol/sdk/types.js';
-import * as z from 'zod';
-import { ATTEMPT, type Attempt } from '../base/client/contract.ts';
-import { parseJson } from '../base/lines.ts';
+import {
+  type JSONRPCMessage,
+  type JSONRPCRequest,
+  type RequestId,
+  RequestIdSchema,
+} from '@modelcontextprotocol/sdk/types.js';
 import type { Continuation } from '../tools/tool.ts';
+import { bookmark, callOf, eventOf, resumptionOf } from './http-events.ts';
 
-/** How soon a client should reconnect. A crashed daemon is back well within it. */
-const RETRY_MS = 1000;
 /** Clients and proxies close a stream that stays silent for minutes. */
 const KEEP_ALIVE_MS = 60_000;
-/** The id comes back in a header, and Node refuses headers past 16 KB. */
-const MAX_EVENT_ID_CHARS = 12_000;
-
-const requestId = z.union([z.string(), z.number()]);
-
-const resumptionSchema = z.object({
-  id: requestId,
-  progressToken: requestId.optional(),
-  startedAt: z.number(),
-  tool: z.string(),
-  arguments: z.looseObject({}),
-  settled: z.looseObject({}).optional(),
-});
-
-/** The call that finishes the one whose stream carried this event id. */
-export function resumedCall(eventId: string): JSONRPCRequest | undefined {
-  const resumption = resumptionSchema.safeParse(parseJson(Buffer.from(eventId, 'base64url').toString())).data;
-  if (!resumption) return undefined;
-  const { id, progressToken, startedAt, tool, settled } = resumption;
-  const attempt: Attempt = { startedAt, repeated: true, settled };
-  const params = { name: tool, arguments: resumption.arguments, _meta: { progressToken, [ATTEMPT]: attempt } };
-  return { jsonrpc: '2.0', id, method: 'tools/call', params };
-}
+const REQUEST_CANCELLED = -32800;
 
 function openStream(response: ServerResponse): void {
   if (response.headersSent) return;
@@ -45,9 +23,6 @@ function openStream(response: ServerResponse): void {
   const keepAlive = setInterval(() => response.write(': keep-alive\n\n'), KEEP_ALIVE_MS);
   response.once('close', () => clearInterval(keepAlive));
 }
-
-const eventOf = (message: object, fields = ''): string =>
-  `${fields}event: message\ndata: ${JSON.stringify(message)}\n\n`;
 
 export class HttpTransport implements Transport {
   onmessage?: Transport['onmessage'];
@@ -58,6 +33,8 @@ export class HttpTransport implements Transport {
   #standalone: ServerResponse | undefined;
   /** Such notifications from while there was no stream, without repeats. */
   readonly #undelivered = new Set<string>();
+  /** Undefined until this daemon has heard of any. */
+  #subscriptions: Set<string> | undefined;
 
   constructor(sessionId: string) {
     this.sessionId = sessionId;
@@ -70,10 +47,9 @@ export class HttpTransport implements Transport {
   async start(): Promise<void> {}
 
   /** A quick reply goes as plain JSON. The response becomes a stream only if something has to precede the reply. */
-  request(request: JSONRPCRequest, response: ServerResponse, streamed = false): void {
+  request(request: JSONRPCRequest, response: ServerResponse): void {
     const { id } = request;
     this.#cancel(id);
-    if (streamed) openStream(response);
     this.#open.set(id, { request, response });
     // A client that still wants the result resumes the call, so nothing need wait on for it.
     response.once('close', () => this.#open.get(id)?.response === response && this.#cancel(id));
@@ -83,17 +59,22 @@ export class HttpTransport implements Transport {
   /** A notification, or a reply to us. */
   accept(message: JSONRPCMessage): void {
     const cancelled = 'method' in message && message.method === 'notifications/cancelled';
-    if (cancelled) this.#cancel(requestId.safeParse(message.params?.requestId).data);
+    if (cancelled) this.#cancel(RequestIdSchema.safeParse(message.params?.requestId).data);
     else this.onmessage?.(message);
   }
 
-  listen(response: ServerResponse): void {
+  /** Serves a GET: the stream that carried `lastEventId` again, or else the one for notifications. */
+  listen(response: ServerResponse, lastEventId = ''): void {
+    const resumed = resumptionOf(lastEventId);
+    openStream(response);
+    if (resumed && 'id' in resumed) return this.request(callOf(resumed), response);
     this.#standalone?.end();
     this.#standalone = response;
-    openStream(response);
     response.once('close', () => {
       if (this.#standalone === response) this.#standalone = undefined;
     });
+    if (resumed && !this.#subscriptions) this.#subscribeAgain(resumed.subscriptions);
+    this.#bookmarkSubscriptions();
     for (const event of this.#undelivered) response.write(event);
     this.#undelivered.clear();
   }
@@ -103,13 +84,10 @@ export class HttpTransport implements Transport {
     setImmediate(() => {
       const open = this.#open.get(id);
       if (!open) return;
-      const resumption = { id, startedAt, progressToken: open.request.params?._meta?.progressToken, ...continuation };
-      const eventId = Buffer.from(JSON.stringify(resumption)).toString('base64url');
       openStream(open.response);
-      // Clients from before protocol 2025-11-25 choke on an event with no data, so the id rides on a log message.
-      const carrier = { jsonrpc: '2.0', method: 'notifications/message', params: { level: 'debug', data: 'waiting' } };
-      if (eventId.length <= MAX_EVENT_ID_CHARS)
-        open.response.write(eventOf(carrier, `id: ${eventId}\nretry: ${RETRY_MS}\n`));
+      open.response.write(
+        bookmark({ id, startedAt, progressToken: open.request.params?._meta?.progressToken, ...continuation }),
+      );
     });
   }
 
@@ -121,8 +99,10 @@ export class HttpTransport implements Transport {
       else this.#undelivered.add(eventOf(message));
       return;
     }
-    const response = this.#open.get(id)?.response;
-    if (!response) return;
+    const open = this.#open.get(id);
+    if (!open) return;
+    const { request, response } = open;
+    if ('result' in message) this.#noteSubscription(request);
     if (!isReply) {
       openStream(response);
       response.write(eventOf(message));
@@ -139,10 +119,31 @@ export class HttpTransport implements Transport {
     this.onclose?.();
   }
 
+  #noteSubscription({ method, params }: JSONRPCRequest): void {
+    if (method !== 'resources/subscribe' && method !== 'resources/unsubscribe') return;
+    this.#subscriptions ??= new Set();
+    this.#subscriptions[method === 'resources/subscribe' ? 'add' : 'delete'](String(params?.uri));
+    this.#bookmarkSubscriptions();
+  }
+
+  #bookmarkSubscriptions(): void {
+    if (this.#subscriptions) this.#standalone?.write(bookmark({ subscriptions: [...this.#subscriptions] }));
+  }
+
+  #subscribeAgain(uris: string[]): void {
+    this.#subscriptions = new Set(uris);
+    for (const uri of uris) {
+      // No response is open under this id, so the reply goes nowhere.
+      this.onmessage?.({ jsonrpc: '2.0', id: `again ${uri}`, method: 'resources/subscribe', params: { uri } });
+      // Changes made while the client was away went unannounced.
+      void this.send({ jsonrpc: '2.0', method: 'notifications/resources/updated', params: { uri } });
+    }
+  }
+
   #cancel(id: RequestId | undefined): void {
     if (id === undefined || !this.#open.has(id)) return;
     // A stream that ended without a reply would be resumed.
-    void this.send({ jsonrpc: '2.0', id, error: { code: -32800, message: 'The request was cancelled.' } });
+    void this.send({ jsonrpc: '2.0', id, error: { code: REQUEST_CANCELLED, message: 'The request was cancelled.' } });
     this.onmessage?.({ jsonrpc: '2.0', method: 'notifications/cancelled', params: { requestId: id } });
   }
 }

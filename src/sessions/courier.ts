@@ -17,10 +17,10 @@ const RECEIPT_MS_PER_CHAR = 0.2;
 const SILENT_COMMAND_MS = 2000;
 
 /**
- * Ctrl-U, which is harmless in an empty composer, where Ctrl-C would quit. It takes one row at a time, and a long run of
- * it would be taken for pasted text, so focus reports break the run up.
+ * Ctrl-K and Ctrl-U, which take a row at a time and are harmless in an empty composer, where Ctrl-C would quit. They are
+ * spelled as in the kitty keyboard protocol because Claude Code takes a long run of plain control bytes for a paste.
  */
-const CLEAR_ROWS = `${'\x15'.repeat(24)}\x1b[I`.repeat(10);
+const CLEAR_ROWS = '\x1b[107;5u\x1b[117;5u'.repeat(100);
 const MAX_CLEARS = 1000;
 
 /** `draft`: somebody's text is in the composer. `hidden`: a menu or a screen we do not know covers it. */

@@ -2,8 +2,8 @@
 import type { Screen } from '../terminal/protocol.ts';
 import type { ComposerState } from './provider.ts';
 
-/** A rule can carry a label, such as the conversation's name. */
-const RULE = /^─{8}/;
+/** A rule can carry a label, such as how many rows are scrolled away. */
+const RULE = /^───/;
 
 export const paste = (text: string): string => `\x1b[200~${text}\x1b[201~`;
 

@@ -13,7 +13,9 @@ function solidText(line: IBufferLine | undefined): string {
   let text = '';
   for (let column = 0; line && column < line.length; column++) {
     const cell = line.getCell(column);
-    text += cell && !cell.isDim() ? cell.getChars() || ' ' : ' ';
+    // A program that draws its own cursor shows a placeholder's first character in inverse rather than dim.
+    const faint = cell?.isDim() || (cell?.isInverse() && line.getCell(column + 1)?.isDim());
+    text += (!faint && cell?.getChars()) || ' ';
   }
   return text.trimEnd();
 }

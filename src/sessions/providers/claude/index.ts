@@ -10,7 +10,7 @@ import { type ClaudeState, observe, stance } from './signals.ts';
 
 /** Some versions save no transcript under an inherited CHILD_SESSION, and SANDBOXED would pass our trust on. */
 const LEAKED =
-  /^(CLAUDECODE|AI_AGENT|CLAUDE_(PID|EFFORT|PROJECT_DIR|ENV_FILE)|CLAUDE_CODE_(CHILD_\w+|SESSION_\w+|MESSAGING_\w+|ENTRYPOINT|EXECPATH|SANDBOXED|SSE_PORT|STARTER_READS_FOLDER_SETTINGS|PERSONS_COREDUMP_FILTER))=|^GIT_EDITOR=true$/;
+  /^(CLAUDECODE|AI_AGENT|CLAUDE_(PID|EFFORT|PROJECT_DIR|ENV_FILE)|CLAUDE_CODE_(CHILD_\w+|SESSION_\w+|MESSAGING_\w+|ENTRYPOINT|EXECPATH|SANDBOXED|SSE_PORT|STARTER_READS_FOLDER_SETTINGS|PERSONS_COREDUMP_FILTER))=|^(GIT_EDITOR=true|CLAUDE_CODE_(MCP_AUTO_BACKGROUND_MS=0|DISABLE_TERMINAL_TITLE=))$/;
 
 const findClaude = (env: Environment): string =>
   findProgram('claude', env, 'Install Claude Code with "npm install -g @anthropic-ai/claude-code".');

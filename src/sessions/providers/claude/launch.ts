@@ -15,6 +15,14 @@ const PERMISSION_MODES: Record<Mode, string> = {
 /** The daemon checks the caller's rights for these, so Claude Code need not ask as well. */
 const ALLOWED_VERBS = ['open', 'send', 'wait', 'read', 'list', 'id', 'archive', 'help'];
 
+/** Given in the environment and in the settings, since the user may have set them in either. */
+const VARIABLES = {
+  // Otherwise a wait is moved to the background after two minutes, and the model may end its turn without the result.
+  CLAUDE_CODE_MCP_AUTO_BACKGROUND_MS: '0',
+  // This switch also silences the status reports.
+  CLAUDE_CODE_DISABLE_TERMINAL_TITLE: '',
+};
+
 /** Claude Code fills the token in from its environment, which keeps it out of the process list. */
 // biome-ignore lint/suspicious/noTemplateCurlyInString: the placeholder is Claude Code's
 const headers = { Authorization: 'Bearer ${MAESTRO_TOKEN}' };
@@ -25,12 +33,7 @@ function settingsOf({ hookUrl, spec }: LaunchContext): object {
     hooks: Object.fromEntries(HOOK_EVENTS.map((event) => [event, hooks])),
     disableAllHooks: false,
     permissions: { allow: ['mcp__maestro', ...ALLOWED_VERBS.map((verb) => `Bash(maestro ${verb}:*)`)] },
-    env: {
-      // Otherwise a wait is moved to the background after two minutes, and the model may end its turn without the result.
-      CLAUDE_CODE_MCP_AUTO_BACKGROUND_MS: '0',
-      // This switch also silences the status reports.
-      CLAUDE_CODE_DISABLE_TERMINAL_TITLE: '',
-    },
+    env: VARIABLES,
     ...(spec.mode === 'full' && { skipDangerousModePermissionPrompt: true }),
   };
 }
@@ -49,8 +52,8 @@ export function launch(context: LaunchContext): Launch<ClaudeState> {
   };
   return {
     args: Object.entries(flags).flatMap(([flag, value]) => (value ? [`--${flag}=${value}`] : [])),
-    // Skips the trust dialog for this process, and saves nothing.
-    env: trusted ? { CLAUDE_CODE_SANDBOXED: '1' } : {},
+    // SANDBOXED skips the trust dialog for this process, and saves nothing.
+    env: { ...VARIABLES, ...(trusted && { CLAUDE_CODE_SANDBOXED: '1' }) },
     state: INITIAL,
   };
 }

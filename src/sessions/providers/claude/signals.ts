@@ -126,7 +126,7 @@ function onHook(state: ClaudeState, hook: Hook): Observation<ClaudeState> {
   switch (hook.hook_event_name) {
     case 'UserPromptSubmit':
       return {
-        state: { ...state, phase: 'working', turn: { promptId: hook.prompt_id }, limit: undefined },
+        state: { ...state, phase: 'working', turn: { promptId: hook.prompt_id }, dialogs: {}, limit: undefined },
         facts: [detailsOf(hook), { type: 'started', byItself: hook.prompt?.startsWith('<task-notification>') }],
       };
     case 'Stop':

@@ -1,0 +1,69 @@
+// The reference pages, written from the declarations of the tools, resources and settings.
+import type { ToolCard } from '../src/base/client/contract.ts';
+import { settingsSchema } from '../src/base/settings.ts';
+import { meaningOf, spellingOf, usageOf } from '../src/cli/help.ts';
+import { LOCAL_VERBS } from '../src/cli/verbs.ts';
+import { RESOURCES } from '../src/resources/resources.ts';
+import { cardOf } from '../src/tools/cards.ts';
+import { CATALOG } from '../src/tools/catalog.ts';
+import type { Tool } from '../src/tools/tool.ts';
+
+const NOTICE = '<!-- Written by "npm run docs" from the source. Edit the declarations, not this page. -->';
+
+const code = (text: string): string => `\`${text}\``;
+
+function table(head: string[], rows: string[][]): string | undefined {
+  if (rows.length === 0) return undefined;
+  return [head, head.map(() => '---'), ...rows].map((row) => `| ${row.join(' | ')} |`).join('\n');
+}
+
+const page = (...parts: (string | undefined)[]): string => `${parts.filter(Boolean).join('\n\n')}\n`;
+
+function section(card: ToolCard, tool?: Tool): (string | undefined)[] {
+  const inputs = card.fields.map((field) => [
+    ...(tool ? [code(field.name) + (field.required ? ' (required)' : '')] : []),
+    code(spellingOf(card, field)),
+    meaningOf(card, field),
+  ]);
+  const replies = card.replyFields.map(({ name, required, description }) => [
+    code(name) + (required ? '' : ' (optional)'),
+    description,
+  ]);
+  const usage = [usageOf(card), ...(card.cli.examples ?? []).map((example) => `maestro ${example}`)];
+  return [
+    `### ${card.name}`,
+    card.summary,
+    tool && `Toolset ${code(tool.toolset)}, effect ${code(tool.effect)}, access ${code(tool.access)}.`,
+    `\`\`\`\n${usage.join('\n')}\n\`\`\``,
+    table([...(tool ? ['Input'] : []), 'CLI', 'Meaning'], inputs),
+    table(['Reply', 'Meaning'], replies),
+  ];
+}
+
+/** By path. */
+export function referencePages(): Record<string, string> {
+  const settings = Object.entries(settingsSchema.unwrap().shape).map(([key, schema]) => [
+    code(key),
+    code(JSON.stringify(schema.parse(undefined))),
+    schema.description ?? '',
+  ]);
+  return {
+    'docs/reference.md': page(
+      '# Reference: tools, verbs, resources and settings',
+      NOTICE,
+      'Each tool is also a CLI verb. [cli.md](cli.md) and [mcp.md](mcp.md) give the rules that they share, and\n[rights.md](rights.md) explains access.',
+      '## Tools',
+      ...[...CATALOG.values()].flatMap((tool) => section(cardOf(tool), tool)),
+      '## Verbs with no tool',
+      ...LOCAL_VERBS.flatMap((card) => section(card)),
+      '## Resources',
+      table(
+        ['URI', 'Content'],
+        RESOURCES.map(({ uri, description }) => [code(uri), description]),
+      ),
+      '## Settings',
+      'They go in `config.json`, which [files.md](files.md) describes.',
+      table(['Key', 'Default', 'Meaning'], settings),
+    ),
+  };
+}

@@ -1,0 +1,23 @@
+import { onTestFinished } from 'vitest';
+import { startModelServer } from '../../fixtures/models/server.ts';
+import { installAgents } from '../../fixtures/scratch.ts';
+import type { Json } from '../../fixtures/world.ts';
+import { newWorld } from '../support.ts';
+
+export const KINDS = ['claude', 'codex'] as const;
+
+export const NEVER = new Promise(() => {});
+
+/** A user with the real agents installed, signed in to a scripted model. */
+export async function agentWorld() {
+  const model = await startModelServer();
+  onTestFinished(() => model.close());
+  const world = newWorld();
+  installAgents(world.scratch, model.url);
+  const mcp = await world.mcp('stdio', { toolsets: 'all' });
+  const open = (kind: string, ...flags: string[]) => world.open(['--kind', kind, '--trust', ...flags]);
+  return { world, mcp, script: model.script, open };
+}
+
+/** The JSON in a tool result as the model got it. Codex puts a line of timing before it. */
+export const jsonIn = (text = ''): Json => JSON.parse(text.slice(text.indexOf('{'), text.lastIndexOf('}') + 1));

@@ -1,0 +1,103 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { CommandOutput, plainText } from '../../../src/sessions/terminal/command-output.ts';
+import { OscScanner, parseStatus } from '../../../src/sessions/terminal/osc-scanner.ts';
+import { Emulator } from '../../../src/sessions/terminal/screen.ts';
+import { attribute } from '../../../src/sessions/terminal/shell-marks.ts';
+import { SEEDED } from '../../support.ts';
+
+function scan(chunks: string[]) {
+  let seen = '';
+  const scanner = new OscScanner({
+    text(text) {
+      seen += text;
+    },
+    sequence(body) {
+      seen += `<${body}>`;
+    },
+  });
+  for (const chunk of [...chunks, '\x07']) scanner.push(chunk);
+  return seen;
+}
+
+test('the scanner finds the same sequences and text wherever the output is cut', () => {
+  const token = fc.constantFrom(
+    '\x1b',
+    ']',
+    '\x1b]133;',
+    '\x1b]7501;',
+    '\x1b]0;',
+    '\x07',
+    '\x1b\\',
+    'state=done',
+    '13',
+    '\x1b[1m',
+    '\n',
+  );
+  const property = fc.property(fc.string({ unit: token, maxLength: 14 }), fc.array(fc.nat(60)), (output, cuts) => {
+    const points = [0, ...cuts.sort((a, b) => a - b)];
+    expect(scan(points.map((start, index) => output.slice(start, points[index + 1])))).toBe(scan([output]));
+  });
+  fc.assert(property, { ...SEEDED, numRuns: 3000 });
+  expect(scan(['a\x1b]133;', 'C\x1b', '\\b'])).toBe('a<133;C>b\x07');
+});
+
+test("a status report's message is decoded", () => {
+  expect(parseStatus(`state=blocked:id=a/b:msg=${btoa('approve: x=1')}`)).toEqual({
+    state: 'blocked',
+    id: 'a/b',
+    msg: 'approve: x=1',
+  });
+});
+
+test("a command's text is what a terminal would show", async () => {
+  const token = fc.constantFrom(
+    'abc',
+    'Z',
+    '\r',
+    '\r\n',
+    '\b',
+    '\x1b[K',
+    '\r\x1b[2K',
+    '\x1b[31m',
+    '\x1b]0;title\x07',
+    '\x07',
+    '\x1b[G',
+  );
+  const property = fc.asyncProperty(fc.string({ unit: token, maxLength: 20 }), async (output) => {
+    const emulator = new Emulator(() => {});
+    emulator.write(output);
+    expect(plainText(output).trim()).toBe(await emulator.text('scrollback'));
+    emulator.dispose();
+  });
+  await fc.assert(property, SEEDED);
+});
+
+test('of a flood, the start and the end are kept, and the gap is stated', () => {
+  const output = new CommandOutput();
+  for (const text of ['first\r\n', ...Array(5000).fill(`${'x'.repeat(998)}\r\n`), 'last\r\n']) output.append(text);
+  expect(output.text()).toMatch(/^first\n.*\n\[3951437 characters of output left out\]\n.*\nlast$/s);
+});
+
+test('every unread line goes back to the write that it came from', () => {
+  const write = fc.record({ lines: fc.integer({ min: 1, max: 3 }), ours: fc.boolean() });
+  const property = fc.property(fc.array(write, { maxLength: 6 }), fc.nat(12), (plans, read) => {
+    const writes = plans.map(({ lines, ours }, index) => ({
+      data: `${ours ? 'ours' : 'theirs'}${index}\r`.repeat(lines),
+      turnId: ours ? `${index}` : undefined,
+    }));
+    const unread = (
+      writes
+        .map(({ data }) => data.replaceAll('\r', '\n'))
+        .join('')
+        .match(/.*\n/g) ?? []
+    ).slice(read);
+    const { turns, retype } = attribute(writes, unread.join(''));
+    const again = turns.map(({ turnId, rest }) =>
+      rest === undefined ? writes[Number(turnId)]?.data.replaceAll('\r', '\n') : `${rest}\n`,
+    );
+    expect(again.join('')).toBe(unread.filter((line) => line.startsWith('ours')).join(''));
+    expect(retype).toBe(unread.filter((line) => line.startsWith('theirs')).join(''));
+  });
+  fc.assert(property, SEEDED);
+});
