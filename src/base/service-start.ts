@@ -14,8 +14,8 @@ export const READY = 'ready';
 
 const MAX_LOG_BYTES = 5 * 1024 * 1024;
 
-/** Our objects die young, and V8's default young generation would grow each process by about 30 MB. */
-const NODE_FLAGS = ['--max-semi-space-size=2'];
+/** V8's defaults let each process keep 20 MB or more of garbage after a busy spell. */
+const NODE_FLAGS = ['--optimize-for-size', '--v8-pool-size=1'];
 
 function openLog(home: Home): number {
   makeFolder(home.stateDir);

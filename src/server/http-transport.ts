@@ -67,7 +67,10 @@ export class HttpTransport implements Transport {
   listen(response: ServerResponse, lastEventId = ''): void {
     const resumed = resumptionOf(lastEventId);
     openStream(response);
-    if (resumed && 'id' in resumed) return this.request(callOf(resumed), response);
+    if (resumed && 'id' in resumed) {
+      this.request(callOf(resumed), response);
+      return;
+    }
     this.#standalone?.end();
     this.#standalone = response;
     response.once('close', () => {

@@ -9,9 +9,11 @@ const ERASE_LINE = '\x1b[K';
 const INVISIBLE =
   /\x1b[\]P_^X][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\x1b\[[0-?]*[ -/]*[@-~]|\x1b[ -/]*[0-~]?|[\x00-\x07\x0b\x0c\x0e-\x1f\x7f]/g;
 
+const REDRAWS = /[\r\x08\x1b]/;
+
 /** Applies the carriage returns, backspaces and erasures with which progress bars redraw a line. */
 function settleLine(line: string): string {
-  if (!/[\r\x08\x1b]/.test(line)) return line;
+  if (!REDRAWS.test(line)) return line;
   const cells: string[] = [];
   let column = 0;
   for (const [token] of line.matchAll(/\x1b\[K|./gsu)) {
@@ -34,8 +36,9 @@ const LINE_EDITS: Record<string, string> = {
 
 /** The text that a person would have seen, less one final newline. */
 export function plainText(raw: string): string {
-  const visible = raw.replace(INVISIBLE, (sequence) => LINE_EDITS[sequence] ?? '').replaceAll('\r\n', '\n');
-  return visible.split('\n').map(settleLine).join('\n').replace(/\n$/, '');
+  const visible = raw.replace(INVISIBLE, (sequence) => LINE_EDITS[sequence] ?? '').replace(/\r\n/g, '\n');
+  const settled = REDRAWS.test(visible) ? visible.split('\n').map(settleLine).join('\n') : visible;
+  return settled.endsWith('\n') ? settled.slice(0, -1) : settled;
 }
 
 export class CommandOutput {

@@ -9,6 +9,11 @@ const SCROLLBACK_LINES = 1000;
 /** The emulator throws at 50 MB of backlog. Output past this is not drawn; a command's result still has it. */
 const MAX_BACKLOG_CHARS = 16 * 1024 * 1024;
 
+/** Drawing is put off, unless somebody looks, so that it does not compete with the program or delay its result. */
+const BATCH_MS = 50;
+/** Requests for the terminal's identity, cursor or modes. The program may be waiting for the answer. */
+const QUERY = /\x1b\[[?>=\d;$]*[cnp]|\x1bP/;
+
 function solidText(line: IBufferLine | undefined): string {
   let text = '';
   for (let column = 0; line && column < line.length; column++) {
@@ -29,7 +34,10 @@ export class Emulator {
     allowProposedApi: true,
     logLevel: 'off',
   });
+  /** Characters not yet drawn, in the batch or in the emulator's own queue. */
   #backlog = 0;
+  #batch = '';
+  #timer: NodeJS.Timeout | undefined;
 
   /** `answer` gets the emulator's replies to queries such as "where is the cursor?". */
   constructor(answer: (reply: string) => void) {
@@ -42,9 +50,9 @@ export class Emulator {
     this.revision++;
     if (this.#backlog > MAX_BACKLOG_CHARS) return;
     this.#backlog += text.length;
-    this.#terminal.write(text, () => {
-      this.#backlog -= text.length;
-    });
+    this.#batch += text;
+    if (QUERY.test(text)) this.#draw();
+    else this.#timer ??= setTimeout(() => this.#draw(), BATCH_MS);
   }
 
   async snapshot(): Promise<Screen> {
@@ -80,7 +88,18 @@ export class Emulator {
     void this.#drawn().then(() => this.#terminal.dispose());
   }
 
+  #draw(done?: () => void): void {
+    const batch = this.#batch;
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    this.#batch = '';
+    this.#terminal.write(batch, () => {
+      this.#backlog -= batch.length;
+      done?.();
+    });
+  }
+
   async #drawn(): Promise<void> {
-    if (this.#backlog > 0) await new Promise<void>((resolve) => this.#terminal.write('', resolve));
+    if (this.#backlog > 0) await new Promise<void>((resolve) => this.#draw(resolve));
   }
 }
