@@ -16,7 +16,7 @@ export function newWorld() {
 
 export function isAlive(pid: number) {
   try {
-    return !execFileSync('ps', ['-o', 'stat=', '-p', String(pid)], { encoding: 'utf8' }).startsWith('Z');
+    return process.kill(pid, 0);
   } catch {
     return false;
   }

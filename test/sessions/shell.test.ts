@@ -1,6 +1,7 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { SYSTEM_SHELL } from '../../fixtures/scratch.ts';
 import { type Mcp, World } from '../../fixtures/world.ts';
 import { latch, screenShows } from '../support.ts';
 
@@ -14,7 +15,9 @@ const SHELLS = {
   ],
 } as const;
 
-describe.each(Object.entries(SHELLS))('%s', (shell, [rcFile, rc]) => {
+const chosen = Object.entries(SHELLS).filter(([shell]) => process.env.EVERY_SHELL || shell === SYSTEM_SHELL);
+
+describe.each(chosen)('%s', (shell, [rcFile, rc]) => {
   const world = new World();
   let mcp: Mcp;
   const open = () => world.open([], { env: { SHELL: shell } });
