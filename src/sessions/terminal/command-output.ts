@@ -41,6 +41,22 @@ export function plainText(raw: string): string {
   return settled.endsWith('\n') ? settled.slice(0, -1) : settled;
 }
 
+/** The two halves of a shorter text are likelier to be the program's own output, with the echo switched off. */
+const MIN_SPLIT_ECHO_CHARS = 10;
+
+/** The terminal echoes a character at a time, so what the program writes at that instant cuts the echo in two. */
+function withoutEcho(raw: string, echo: string): string {
+  let found = 0;
+  for (let step = 2 ** Math.floor(Math.log2(echo.length)); step >= 1; step /= 2) {
+    if (found + step <= echo.length && raw.includes(echo.slice(0, found + step))) found += step;
+  }
+  if (found < echo.length && echo.length < MIN_SPLIT_ECHO_CHARS) return raw;
+  const first = raw.indexOf(echo.slice(0, found));
+  const second = raw.indexOf(echo.slice(found), first + found);
+  if (second < 0) return raw;
+  return raw.slice(0, first) + raw.slice(first + found, second) + raw.slice(second + echo.length - found);
+}
+
 export class CommandOutput {
   #head = '';
   #tail = '';
@@ -58,9 +74,12 @@ export class CommandOutput {
   text(echoes: string[] = []): string {
     this.#trim();
     const gap = this.#omitted ? `\n[${this.#omitted} characters of output left out]\n` : '';
-    let raw = this.#head + gap + this.#tail;
-    for (const echo of echoes) raw = raw.replace(echo.replace(/[\r\n]/g, '\r\n'), '');
-    return plainText(raw);
+    const raw = this.#head + gap + this.#tail;
+    // The whole ones go first, so that the start of one is not taken for the first half of another.
+    const ordered = echoes
+      .map((echo) => echo.replace(/[\r\n]/g, '\r\n'))
+      .sort((a, b) => Number(raw.includes(b)) - Number(raw.includes(a)));
+    return plainText(ordered.reduce(withoutEcho, raw));
   }
 
   #trim(): void {

@@ -101,3 +101,12 @@ test('every unread line goes back to the write that it came from', () => {
   });
   fc.assert(property, SEEDED);
 });
+
+test('the echo of unread input leaves the output, wherever the output cut it in two', () => {
+  const [first, second] = ['make target-1\r', 'make target-2\r'];
+  for (let cut = 0; cut <= first.length - 1; cut++) {
+    const output = new CommandOutput();
+    output.append(`${first.slice(0, cut)}OUTPUT\r\n${first.slice(cut)}\n${second}\n`);
+    expect(output.text([first, second])).toBe('OUTPUT');
+  }
+});
