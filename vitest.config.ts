@@ -9,7 +9,7 @@ export default defineConfig({
     projects: [
       { test: { ...limits, name: 'core', include: ['test/**/*.test.ts'], exclude: ['test/agents', 'test/package'] } },
       { test: { ...limits, name: 'shells', include: ['test/sessions/shell.test.ts'], env: { EVERY_SHELL: '1' } } },
-      { test: { ...limits, name: 'agents', include: ['test/agents/*.test.ts'] } },
+      { test: { ...limits, testTimeout: 120_000, name: 'agents', include: ['test/agents/*.test.ts'] } },
       { test: { name: 'package', include: ['test/package/*.test.ts'], testTimeout: 300_000 } },
     ],
   },

@@ -1,15 +1,18 @@
 // Real agents under maestro, against the same agents bare.
+
+import type { TestAgent } from '../fixtures/kinds/agent.ts';
 import { echoOf } from '../fixtures/models/script.ts';
 import type { Mcp, World } from '../fixtures/world.ts';
-import { startBare } from './bare-agent.ts';
 import { compared, expectText, medians, type Row, timed } from './measure.ts';
 
-const NAMES = { claude: 'Claude Code', codex: 'Codex' };
-
-export async function agentRows(world: World, mcp: Mcp, kind: keyof typeof NAMES): Promise<Row[]> {
+export async function agentRows(
+  world: World,
+  mcp: Mcp,
+  { kind, name, startBare, slowToStart }: TestAgent,
+): Promise<Row[]> {
   // The owner's session keeps the user's own mode, as the bare agent does. It also trusts the folder for the others.
   const id = await world.open(['--kind', kind, '--trust']);
-  const bare = await startBare(kind, world.scratch);
+  const bare = await startBare(world.scratch);
   const [turn, bareTurn] = await medians(
     41,
     100,
@@ -19,7 +22,7 @@ export async function agentRows(world: World, mcp: Mcp, kind: keyof typeof NAMES
   await Promise.all([bare.close(), mcp.call('archive', { target: id })]);
 
   const [ready, bareReady] = await medians(
-    15,
+    slowToStart ? 5 : 15,
     300,
     async () => {
       let target = '';
@@ -32,14 +35,14 @@ export async function agentRows(world: World, mcp: Mcp, kind: keyof typeof NAMES
     },
     async () => {
       const start = performance.now();
-      const agent = await startBare(kind, world.scratch);
+      const agent = await startBare(world.scratch);
       const ms = performance.now() - start;
       await agent.close();
       return ms;
     },
   );
   return [
-    compared(`${NAMES[kind]}: send to result over stdio`, turn, 'bare pty', bareTurn, 2),
-    compared(`${NAMES[kind]}: open to ready over stdio`, ready, 'bare pty', bareReady, 1.5),
+    compared(`${name}: send to result over stdio`, turn, 'bare pty', bareTurn, 2),
+    compared(`${name}: open to ready over stdio`, ready, 'bare pty', bareReady, 1.5),
   ];
 }

@@ -1,7 +1,7 @@
 // Prints maestro's figures beside their baselines, all from this one run. docs/performance.md explains the method.
 import { availableParallelism } from 'node:os';
+import { installAgents, TEST_AGENTS } from '../fixtures/kinds/index.ts';
 import { startModelServer } from '../fixtures/models/server.ts';
-import { installAgents } from '../fixtures/scratch.ts';
 import { World } from '../fixtures/world.ts';
 import { agentRows } from './agents.ts';
 import type { Row } from './measure.ts';
@@ -17,6 +17,9 @@ function print(rows: Row[]): void {
   }
 }
 
+/** `npm run bench -- claude shell` runs only those parts. */
+const wanted = (part: string): boolean => process.argv.length === 2 || process.argv.includes(part);
+
 const model = await startModelServer();
 const world = new World();
 try {
@@ -24,10 +27,9 @@ try {
   const mcp = await world.mcp('stdio');
   console.log(`${process.platform} ${process.arch}, ${availableParallelism()} cores, Node ${process.version}\n`);
   console.log('| Work | maestro | Baseline | Ratio | Target |\n| --- | --- | --- | --- | --- |');
-  print(await agentRows(world, mcp, 'claude'));
-  print(await agentRows(world, mcp, 'codex'));
-  print(await shellRows(world, mcp));
-  print(await restRows(world, mcp));
+  for (const agent of TEST_AGENTS) if (wanted(agent.kind)) print(await agentRows(world, mcp, agent));
+  if (wanted('shell')) print(await shellRows(world, mcp));
+  if (wanted('rest')) print(await restRows(world, mcp));
 } finally {
   await world.close();
   model.close();

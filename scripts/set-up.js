@@ -1,7 +1,7 @@
 // Installs a package's locked dependencies unless they are already there, so that one command works on a fresh clone.
 import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 
 const folder = process.argv[2] ?? '.';
 const packagesIn = (file) =>
@@ -25,6 +25,8 @@ if (missing) {
     '--no-audit',
     '--no-fund',
   ];
-  const { status } = spawnSync('npm', ['ci', ...flags], { cwd: folder, stdio: ['ignore', 2, 2] });
+  // Grok's script would otherwise replace the user's own Grok.
+  const env = { ...process.env, GROK_HOME: resolve(folder, 'node_modules/.grok') };
+  const { status } = spawnSync('npm', ['ci', ...flags], { cwd: folder, env, stdio: ['ignore', 2, 2] });
   process.exit(status ?? 1);
 }

@@ -10,6 +10,8 @@ import { assertKnownFormat } from './store.ts';
 const header = z.object({ format: z.int() });
 
 export class AppendLog<Entry> {
+  /** Whether a read has passed over a line. */
+  damaged = false;
   readonly #path: string;
   readonly #format: number;
   readonly #schema: z.ZodType<Entry>;
@@ -34,7 +36,10 @@ export class AppendLog<Entry> {
       }
       const parsed = this.#schema.safeParse(value);
       if (parsed.success) yield { entry: parsed.data, offset: start };
-      else if (text.trim()) warn(`${this.#path} has damaged lines, which were passed over.`);
+      else if (text.trim()) {
+        this.damaged = true;
+        warn(`${this.#path} has damaged lines, which were passed over.`);
+      }
     }
   }
 

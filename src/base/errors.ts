@@ -7,6 +7,7 @@ export type ErrorCode =
   | 'ambiguous_target'
   | 'forbidden'
   | 'limit_exceeded'
+  | 'needs_approval'
   | 'busy'
   | 'session_gone'
   | 'program_missing'

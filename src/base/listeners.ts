@@ -23,7 +23,7 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
  * Resolves false when the time is up or the signal aborts.
  */
 export function until(
-  sources: Listeners[],
+  sources: { add(listener: () => void): Unsubscribe }[],
   holds: () => boolean,
   timeoutMs = Infinity,
   signal?: AbortSignal,

@@ -6,6 +6,7 @@ import { MaestroError } from './errors.ts';
 import type { Environment } from './home.ts';
 
 const RUN_TIMEOUT_MS = 45_000;
+const MAX_OUTPUT_BYTES = 64 * 1024 * 1024;
 
 function isExecutable(path: string): boolean {
   try {
@@ -32,11 +33,19 @@ export function runProgram(
   options: { env?: Environment; cwd?: string } = {},
 ): Promise<string> {
   return new Promise((resolve, reject) => {
-    execFile(program, args, { ...options, timeout: RUN_TIMEOUT_MS, killSignal: 'SIGKILL' }, (error, stdout, stderr) => {
-      if (!error) return resolve(stdout);
-      const cause = error.killed ? 'it did not finish in time' : (stderr + stdout).trim() || error.message;
-      reject(new MaestroError('program_failed', `${program} failed: ${cause}`));
-    }).stdin?.end();
+    execFile(
+      program,
+      args,
+      { ...options, timeout: RUN_TIMEOUT_MS, maxBuffer: MAX_OUTPUT_BYTES, killSignal: 'SIGKILL' },
+      (error, stdout, stderr) => {
+        if (!error) return resolve(stdout);
+        const cause = error.killed
+          ? 'it did not finish in time'
+          : (error.code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER' ? 'it printed over 64 MB' : (stderr + stdout).trim()) ||
+            error.message;
+        reject(new MaestroError('program_failed', `${program} failed: ${cause}`));
+      },
+    ).stdin?.end();
   });
 }
 

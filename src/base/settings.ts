@@ -36,6 +36,7 @@ export const settingsSchema = z
     'limits.agents': limit(64, 'Agents running at once.'),
     'limits.sessions': limit(500, 'Live sessions.'),
     'limits.messageBytes': limit(1024 * 1024, 'Size of one message.', 4 * 1024 * 1024),
+    'limits.questions': limit(16, 'Open questions and requests for approval from one caller.'),
     'limits.queuedMessages': limit(100, 'Messages waiting for one session.'),
   })
   .readonly();

@@ -46,6 +46,12 @@ export function repositoryOf(folder: string): string | undefined {
   return checkout && mainCheckoutOf(checkout);
 }
 
+/** Whether a real path lies in the folder, or elsewhere in the folder's repository or its worktrees. */
+export function isInWorkspace(path: string, folder: string): boolean {
+  const repository = repositoryOf(folder);
+  return [...upwards(path)].includes(folder) || (repository !== undefined && repositoryOf(path) === repository);
+}
+
 /** Trust covers a repository with its worktrees, or a plain folder with the plain folders below it. */
 export class Trust {
   readonly #store: Store<string[]>;

@@ -97,8 +97,10 @@ function convert({ name, type }: Field, text: string): unknown {
   throw new UsageError(`${kebab(name)} must be ${expected[type]}, not "${text}".`);
 }
 
-function placePositionals({ verb, cli }: ToolCard, words: string[]): Record<string, string[]> {
-  const { positionals = [], several } = cli;
+function placePositionals({ verb, cli }: ToolCard, given: string[]): Record<string, string[]> {
+  const { positionals = [], several, joinsWords } = cli;
+  const last = positionals.length - 1;
+  const words = joinsWords && given.length > last ? [...given.slice(0, last), given.slice(last).join(' ')] : given;
   if (words.length <= positionals.length)
     return Object.fromEntries(words.map((word, index) => [positionals[index], [word]]));
   if (several) return { [several]: words };

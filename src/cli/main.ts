@@ -40,7 +40,7 @@ async function main(argv: string[]): Promise<number> {
   const local = LOCAL_ACTIONS[card.verb];
   const reply = await (local ? local(home, input) : callOnce(home, card.name, input));
   if (reply) printReply(reply, card.cli.print, json);
-  return reply?.matched === false ? EXIT.unmatched : EXIT.done;
+  return reply?.[card.cli.success ?? 'matched'] === false ? EXIT.unmatched : EXIT.done;
 }
 
 // A reader such as `head` may leave before we have finished.

@@ -2,11 +2,12 @@
 import { MaestroError } from '../base/errors.ts';
 import type { Event, EventLog } from '../base/events.ts';
 import type { Unsubscribe } from '../base/listeners.ts';
+import type { Asking } from '../sessions/asking.ts';
 import type { Caller } from '../sessions/caller.ts';
 import type { Rights } from '../sessions/rights.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Tree } from '../sessions/tree.ts';
-import { detailOf, readTerminal, rowOf } from '../sessions/views.ts';
+import { detailOf, questionsShown, readTerminal, rowOf } from '../sessions/views.ts';
 import { watchScreen } from './screen-watch.ts';
 
 const EVENTS_PER_READ = 200;
@@ -16,6 +17,7 @@ export interface ResourceContext {
   tree: Tree;
   rights: Rights;
   events: EventLog;
+  asking: Asking;
 }
 
 export interface Resource {
@@ -91,6 +93,16 @@ export const RESOURCES: Resource[] = [
     pattern: /^maestro:\/\/sessions\/([^/]+)\/screen$/,
     read: (context, target) => readTerminal(sessionOf(context, target), 'screen'),
     watch: (context, target, changed) => watchScreen(sessionOf(context, target), changed),
+  },
+  {
+    uri: 'maestro://questions',
+    name: 'questions',
+    description: 'The open questions, as `questions` gives them.',
+    mimeType: 'application/json',
+    pattern: /^maestro:\/\/questions$/,
+    read: async ({ asking, caller, tree }) =>
+      JSON.stringify({ questions: await questionsShown(asking.visibleTo(caller), tree) }),
+    watch: (context, _argument, changed) => onEvents(context, ({ type }) => type.startsWith('question.'), changed),
   },
   {
     ...events,

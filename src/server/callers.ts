@@ -6,7 +6,7 @@ import { lineageOf } from '../base/processes.ts';
 import type { Settings } from '../base/settings.ts';
 import type { Caller } from '../sessions/caller.ts';
 import { loginEnvironment, runsUnderAgent } from '../sessions/environment.ts';
-import type { Role } from '../sessions/model.ts';
+import { ROLES, type Role } from '../sessions/model.ts';
 import { TOOL_TIMEOUT_SECONDS } from '../sessions/providers/provider.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Tree } from '../sessions/tree.ts';
@@ -24,8 +24,13 @@ export interface Peer {
   patienceMs(): number;
 }
 
-/** A shell lends its opener's role to what runs in it. An agent session has its own. */
-const roleWithin = (session: Session): Role => (session.provider.agent ? 'session' : session.record.opener.role);
+/** An agent session has its own role. What runs in a shell has that of its opener or its sender, whichever may do less. */
+function roleWithin({ provider, record, turns, process }: Session): Role {
+  if (provider.agent) return 'session';
+  const senders = turns.inState('sent', 'running').map(({ role }) => role);
+  const roles = [record.opener.role, process?.stance.guest ? 'outside' : undefined, ...senders];
+  return ROLES.findLast((role) => roles.includes(role)) ?? 'session';
+}
 
 export class Callers {
   readonly #tree: Tree;

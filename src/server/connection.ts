@@ -93,7 +93,7 @@ async function handleCall(
     if (caller.role === 'session') {
       caller.session?.assertNotGone();
       // Its rights follow its mode, which may have changed.
-      caller.session?.process?.observe({ type: 'refresh' });
+      caller.session?.refresh();
     }
     const request = {
       caller,

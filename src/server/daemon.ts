@@ -11,10 +11,14 @@ import { Settings } from '../base/settings.ts';
 import { listenOnLoopback } from '../base/sockets.ts';
 import { openStore } from '../base/store.ts';
 import { Trust } from '../base/workspaces.ts';
+import { Asking } from '../sessions/asking.ts';
 import { writeLauncher } from '../sessions/environment.ts';
 import { Launcher } from '../sessions/launcher.ts';
+import { Notices } from '../sessions/notices.ts';
+import { Questions } from '../sessions/questions.ts';
 import { Rights } from '../sessions/rights.ts';
 import { Sessions } from '../sessions/sessions.ts';
+import { Swaps } from '../sessions/swaps.ts';
 import type { Hosts } from '../sessions/terminal/host-link.ts';
 import { Tree } from '../sessions/tree.ts';
 import { CATALOG } from '../tools/catalog.ts';
@@ -66,9 +70,14 @@ export async function serveDaemon(home: Home, hosts: Hosts): Promise<void> {
   const events = new EventLog(join(home.stateDir, 'events'));
   const trust = new Trust(join(home.stateDir, 'trust.json'));
   const launcher = new Launcher({ home, settings, hosts, trust, mcpUrl: url, tokenFor: (id) => tokens.forSession(id) });
-  const tree = new Tree(home.stateDir, events, launcher);
+  const questions = new Questions(join(home.stateDir, 'questions.json'), events);
+  const tree = new Tree(home.stateDir, { events, launcher, questions });
   const rights = new Rights(tree, settings);
-  const sessions = new Sessions({ tree, rights, launcher, settings, trust, events });
+  const parts = { tree, rights, launcher, settings, trust, events, questions };
+  const sessions = new Sessions(parts);
+  const swaps = new Swaps(parts, sessions);
+  const asking = new Asking(parts);
+  new Notices(tree, questions, launcher);
   const callers = new Callers(tree, tokens, settings);
 
   const daemon: DaemonControl = {
@@ -96,7 +105,18 @@ export async function serveDaemon(home: Home, hosts: Hosts): Promise<void> {
       setImmediate(() => sockets.close(!restart).then(() => process.exit(0)));
     },
   };
-  const services: Services = { home, sessions, tree, rights, events, daemon, catalog: CATALOG };
+  const services: Services = {
+    home,
+    sessions,
+    swaps,
+    asking,
+    questions,
+    tree,
+    rights,
+    events,
+    daemon,
+    catalog: CATALOG,
+  };
 
   writeLauncher(home);
   await sessions.recover(await hosts.link());

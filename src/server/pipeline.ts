@@ -7,7 +7,7 @@ import { log } from '../base/log.ts';
 import { redact } from '../base/redact.ts';
 import type { Caller } from '../sessions/caller.ts';
 import type { CallKey } from '../sessions/model.ts';
-import { forbidden } from '../sessions/rights.ts';
+import { BeyondRights, forbidden } from '../sessions/rights.ts';
 import type { Session } from '../sessions/session.ts';
 import { findTool } from '../tools/discovery.ts';
 import { pageOf } from '../tools/paging.ts';
@@ -44,33 +44,44 @@ function validate(tool: Tool, given: Reply): Reply {
   );
 }
 
-function authorise({ name, access }: Tool, input: Reply, caller: Caller, { tree, rights }: Services): Session[] {
-  if (access === 'owner' && caller.role !== 'owner')
-    throw forbidden(`Only the owner may use ${name}, from a terminal of their own.`);
+function resolveTargets({ access }: Tool, input: Reply, caller: Caller, { tree, rights }: Services): Session[] {
   if (access === 'owner' || access === 'anyone') return [];
   const names = [input.target ?? input.targets ?? []].flat();
-  const targets = new Set(
-    names.map((target) => tree.resolve(String(target), (session) => rights.canSee(caller, session))),
-  );
-  for (const target of targets) rights.assert(caller, access, target);
-  return [...targets];
+  return [...new Set(names.map((target) => tree.resolve(String(target), (session) => rights.canSee(caller, session))))];
 }
 
-/** How long the caller will wait, and how it names the session, do not make it another call. */
-function keyOf(
-  { key, wait: _wait, timeout: _timeout, target: _target, ...rest }: Reply,
-  request: Request,
-): CallKey | undefined {
-  if (key === undefined) return request.attempt?.id ? { name: `attempt:${request.attempt.id}` } : undefined;
-  const { role, session } = request.caller;
-  const digest = createHash('sha256').update(JSON.stringify(rest)).digest('base64url');
-  return { name: `${session?.id ?? role}:${key}`, digest };
+function authorise({ name, access }: Tool, targets: Session[], caller: Caller, { rights }: Services): void {
+  if (access === 'owner' && caller.role !== 'owner')
+    throw forbidden(`Only the owner may use ${name}, from a terminal of their own.`);
+  if (access !== 'owner' && access !== 'anyone') for (const target of targets) rights.assert(caller, access, target);
+}
+
+/** What a call does. How long the caller will wait, and how it names a session, do not make it another call. */
+function essenceOf(
+  tool: Tool,
+  { key: _key, wait: _wait, timeout: _timeout, ...rest }: Reply,
+  targets: Session[],
+  caller: Caller,
+): string {
+  const named = targets.length > 0 && { target: targets.map(({ id }) => id).join(), targets: undefined };
+  const from = ('cwd' in tool.input.shape || rest.handoff !== undefined) && { from: caller.cwd };
+  return `${tool.name} ${JSON.stringify({ ...rest, ...named, ...from })}`;
+}
+
+const digestOf = (text: string): string => createHash('sha256').update(text).digest('base64url');
+
+function keyOf({ key }: Reply, { attempt, caller }: Request, digest: () => string): CallKey | undefined {
+  if (key === undefined) return attempt?.id ? { name: `attempt:${attempt.id}` } : undefined;
+  return { name: `${caller.session?.id ?? caller.role}:${key}`, digest: digest() };
 }
 
 async function run(tool: Tool, given: Reply, request: Request, services: Services): Promise<Reply> {
-  const { caller, attempt } = request;
+  const { attempt } = request;
   const input = validate(tool, given);
-  const targets = authorise(tool, input, caller, services);
+  const targets = resolveTargets(tool, input, request.caller, services);
+  const essence = (): string => essenceOf(tool, input, targets, request.caller);
+  const digest = (): string => digestOf(essence());
+  const caller = { ...request.caller, approved: services.asking.takeApproval(request.caller, digest, attempt?.id) };
   if (attempt?.repeated && tool.effect !== 'read' && !tool.repeatable) {
     throw new MaestroError(
       'interrupted',
@@ -78,20 +89,26 @@ async function run(tool: Tool, given: Reply, request: Request, services: Service
     );
   }
   const startedAt = attempt?.startedAt ?? Date.now();
-  return tool.run(input, {
-    ...services,
-    ...request,
-    targets,
-    startedAt,
-    answerBy: startedAt + request.patienceMs,
-    target() {
-      if (!targets[0]) throw new Error(`${tool.name} declares no target`);
-      return targets[0];
-    },
-    key: () => keyOf(input, request),
-    page: (text, { cursor, share = 1 } = {}) => pageOf(text, request.pageChars * share, cursor),
-    invoke: (inner, innerInput) => run(inner, innerInput, request, services),
-  });
+  try {
+    authorise(tool, targets, caller, services);
+    return await tool.run(input, {
+      ...services,
+      ...request,
+      caller,
+      targets,
+      startedAt,
+      answerBy: startedAt + request.patienceMs,
+      target() {
+        if (!targets[0]) throw new Error(`${tool.name} declares no target`);
+        return targets[0];
+      },
+      key: () => keyOf(input, request, digest),
+      page: (text, { cursor, share = 1 } = {}) => pageOf(text, request.pageChars * share, cursor),
+      invoke: (inner, innerInput) => run(inner, innerInput, request, services),
+    });
+  } catch (error) {
+    throw error instanceof BeyondRights ? services.asking.seekApproval(caller, error, essence(), digest()) : error;
+  }
 }
 
 export function failureOf(error: unknown, logFile: string): ToolResult {

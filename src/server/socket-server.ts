@@ -21,8 +21,11 @@ const helloSchema: z.ZodType<Hello> = z.object({
 
 const greeting = z.object({ method: z.literal(HELLO), params: helloSchema });
 
-function serveSocket(socket: Socket, callers: Callers, services: Services): void {
+/** Returns the ids of the requests that are unanswered, and keeps them up to date. */
+function serveSocket(socket: Socket, callers: Callers, services: Services): Set<unknown> {
+  const unanswered = new Set<unknown>();
   const send = async (message: object): Promise<void> => {
+    if ('id' in message) unanswered.delete(message.id);
     if (socket.writable) socket.write(jsonLine(message));
   };
   const transport: Transport = { start: async () => {}, send, close: async () => void socket.destroy() };
@@ -43,12 +46,15 @@ function serveSocket(socket: Socket, callers: Callers, services: Services): void
       const value = parseJson(line);
       ready ??= connect(greeting.safeParse(value).data?.params);
       const message = JSONRPCMessageSchema.safeParse(value).data;
+      if (message && 'id' in message) unanswered.add(message.id);
+      else if (message && 'method' in message) unanswered.delete(message.params?.requestId);
       const error = { code: ErrorCode.InvalidRequest, message: 'That is not a JSON-RPC message.' };
       afterConnecting(() => (message ? transport.onmessage?.(message) : send({ jsonrpc: '2.0', id: null, error })));
     },
     MAX_MESSAGE_BYTES,
   );
   socket.on('error', () => {}).once('close', () => afterConnecting(() => transport.onclose?.()));
+  return unanswered;
 }
 
 export interface SocketServer {
@@ -57,19 +63,21 @@ export interface SocketServer {
 }
 
 export async function listenOnSocket(callers: Callers, services: Services): Promise<SocketServer> {
-  const sockets = new Set<Socket>();
+  const sockets = new Map<Socket, Set<unknown>>();
   const server = createServer((socket) => {
-    sockets.add(socket);
     socket.once('close', () => sockets.delete(socket));
-    serveSocket(socket, callers, services);
+    sockets.set(socket, serveSocket(socket, callers, services));
   });
   await listenOnPath(server, services.home.daemonSocket);
   return {
     async close(announce) {
       server.close();
-      const farewell = announce ? jsonLine({ jsonrpc: '2.0', method: STOPPING }) : '';
+      const farewell = (ids: Set<unknown>): string =>
+        announce ? jsonLine({ jsonrpc: '2.0', method: STOPPING, params: { requestIds: [...ids] } }) : '';
       // The sockets close only as the process exits, which tells a client that the lock is free.
-      await Promise.all([...sockets].map((socket) => new Promise((resolve) => socket.write(farewell, resolve))));
+      await Promise.all(
+        [...sockets].map(([socket, ids]) => new Promise((resolve) => socket.write(farewell(ids), resolve))),
+      );
     },
   };
 }

@@ -10,5 +10,13 @@ export interface Caller {
   /** Tells one caller from another: for keys, and for what each has been told. */
   identity: string;
   cwd: string;
+  /** The owner has allowed this very call, beyond the caller's rights. */
+  approved?: boolean;
   environment(): Promise<Environment>;
 }
+
+/** How turns and questions name the caller. */
+export const senderOf = ({ role, session }: Caller): string => (role !== 'owner' && session ? session.id : role);
+
+/** The caller's own session, if an agent runs there that can be told things by message. */
+export const agentOf = ({ session }: Caller): Session | undefined => (session?.provider.agent ? session : undefined);

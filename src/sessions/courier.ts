@@ -1,44 +1,83 @@
-// Types a session's queued turns into its terminal, one at a time and only when nothing else could take the keys.
-import { MaestroError } from '../base/errors.ts';
+// Delivers a session's queued turns, one at a time and only when nothing else could take the keys.
+import { MaestroError, messageOf } from '../base/errors.ts';
 import { log } from '../base/log.ts';
 import { Alarm } from './alarm.ts';
+import { Leftover } from './leftover.ts';
 import type { Ending } from './model.ts';
 import type { Process } from './process.ts';
-import { paste } from './providers/composer.ts';
-import type { ComposerState } from './providers/provider.ts';
+import type { Stash, Unstashable } from './providers/provider.ts';
+import type { Screen, Write } from './terminal/protocol.ts';
 import type { Turn, Turns } from './turns.ts';
 
 /** The screen trails the status by a frame or two. What is still in the way after this long is really there. */
 const OBSTACLE_MS = 1000;
+/** No program says when it has dealt with a key. After this long, the screen or a signal shows what the key did. */
+const TYPING_MS = 400;
 /** Agents confirm a message in milliseconds, but take a while to read a very long one. */
 const RECEIPT_MS = 20_000;
 const RECEIPT_MS_PER_CHAR = 0.2;
 /** A command that only opens a menu or prints a line sends no signal at all. */
 const SILENT_COMMAND_MS = 2000;
 
-/**
- * Ctrl-K and Ctrl-U, which take a row at a time and are harmless in an empty composer, where Ctrl-C would quit. They are
- * spelled as in the kitty keyboard protocol because Claude Code takes a long run of plain control bytes for a paste.
- */
-const CLEAR_ROWS = '\x1b[107;5u\x1b[117;5u'.repeat(100);
-const MAX_CLEARS = 1000;
+/** Why a draft holds a message back: nobody asked to put it aside, or that cannot be done. */
+export type Parking = 'draft' | Unstashable;
 
-/** `draft`: somebody's text is in the composer. `hidden`: a menu or a screen we do not know covers it. */
-export type Obstacle = Exclude<ComposerState, 'empty'>;
+/** `covered`: a menu or a screen that we do not know is over the composer. */
+type Obstacle = Parking | 'covered';
+
+const isPlain = ({ message, swap }: Turn): boolean =>
+  !swap && !message?.command && !message?.compact && !message?.staged;
 
 export class Courier {
-  obstacle: Obstacle | undefined;
   readonly #process: Process;
   readonly #turns: Turns;
+  readonly #leftover: Leftover;
   readonly #obstacleAlarm = new Alarm();
   readonly #receiptAlarm = new Alarm();
-  #clearing: { clears: number; revision: number } | undefined;
+  #obstacle: Obstacle | undefined;
+  #typing: NodeJS.Timeout | undefined;
   #busy = false;
   #pokedAgain = false;
 
   constructor(process: Process, turns: Turns) {
     this.#process = process;
     this.#turns = turns;
+    this.#leftover = new Leftover(process);
+  }
+
+  get covered(): boolean {
+    return this.#obstacle === 'covered';
+  }
+
+  get parking(): Parking | undefined {
+    const [next] = this.#turns.queue;
+    if (!next || this.#obstacle === 'covered') return undefined;
+    // One that has just been allowed to put the draft aside has not been tried yet.
+    return next.stash && this.#obstacle === 'draft' ? undefined : this.#obstacle;
+  }
+
+  /** Takes note of a write to the terminal, and returns whether that changed anything stored. */
+  noteInput({ turnId, typed }: Pick<Write, 'turnId' | 'typed'>): boolean {
+    const { state } = this.#process;
+    const { touched } = state;
+    if (turnId) {
+      if (!this.#turns.get(turnId)?.stash && this.#process.stance.checksComposer !== 'never') state.touched = false;
+      this.#turns.markSent(turnId);
+    } else if (typed) {
+      Object.assign(state, { touched: true, leftover: false });
+      clearTimeout(this.#typing);
+      this.#typing = setTimeout(() => {
+        this.#typing = undefined;
+        void this.poke();
+      }, TYPING_MS);
+    }
+    // The key may have closed the menu. If not, that is reported afresh.
+    if (!turnId && this.covered) {
+      this.#obstacleAlarm.stop();
+      this.#report(undefined);
+      this.#obstacleAlarm.follow('covered', OBSTACLE_MS, () => this.#report('covered'));
+    }
+    return turnId !== undefined || touched !== state.touched;
   }
 
   /** Called whenever the queue, the program's stance or a watched screen has changed. */
@@ -56,67 +95,67 @@ export class Courier {
   stop(): void {
     this.#obstacleAlarm.stop();
     this.#receiptAlarm.stop();
+    clearTimeout(this.#typing);
   }
 
   async #attempt(): Promise<void> {
-    const { cursor, stance, provider } = this.#process;
+    const process = this.#process;
+    const { cursor, stance, agent, state } = process;
     const [sent] = this.#turns.inState('sent');
-    const [next] = this.#turns.inState('queued');
-    this.#awaitReceipt(provider.agent && stance.listening ? sent : undefined);
-    if (sent || !stance.listening || !(next || this.obstacle)) return this.#meet('empty');
+    const [next] = this.#turns.queue;
+    this.#awaitReceipt(agent && stance.listening ? sent : undefined);
+    if (next?.guest && next.guest !== stance.guest)
+      return this.#end(next, { outcome: 'dropped', text: `The ${next.guest} that it was meant for has exited.` });
+    const open = stance.listening || (stance.steerable && next?.steer && isPlain(next));
+    if (sent || !open || next?.swap || !(next || this.covered)) return this.#meet(undefined);
 
-    if (provider.agent) {
-      const screen = await this.#process.screen();
-      if (cursor !== this.#process.cursor || !this.#process.following) return;
-      const composer = provider.agent.readComposer(screen);
-      const clearing = composer !== 'hidden' && (await this.#clearLeftover(composer, screen.revision));
-      this.#meet(clearing ? 'draft' : composer);
-      if (clearing || composer !== 'empty') return this.#process.watchScreen(screen.revision);
-    }
-    if (next?.message) await this.#deliver(next, cursor);
+    const checks = stance.checksComposer === 'touched' ? state.touched : stance.checksComposer !== 'never';
+    const screen = checks ? await process.screen() : undefined;
+    if (cursor !== process.cursor || !process.following || this.#turns.queue[0]?.id !== next?.id) return;
+    const way = screen ? await this.#findWay(screen, next) : { before: '' };
+    if (screen && typeof way === 'string') process.watchScreen(screen.revision);
+    this.#meet(typeof way === 'string' ? way : undefined);
+    if (next && typeof way !== 'string' && !(checks && this.#typing)) await this.#deliver(next, cursor, way);
   }
 
-  async #deliver(turn: Turn, cursor: number): Promise<void> {
+  /** The keys that make room for the message, or what is in its way. */
+  async #findWay(screen: Screen, next: Turn | undefined): Promise<Stash | Obstacle> {
+    const { provider, state, agent } = this.#process;
+    const composer = provider.readComposer(screen, state.tracker);
+    if (composer === 'hidden') return 'covered';
+    if (await this.#leftover.clear(composer, screen.revision, () => this.#obstacleAlarm.stop())) return 'draft';
+    if (composer === 'empty') return { before: '' };
+    return next?.stash && isPlain(next)
+      ? (agent?.stash?.(screen) ?? 'no-kill-ring')
+      : next?.stash
+        ? 'no-kill-ring'
+        : 'draft';
+  }
+
+  async #deliver(turn: Turn, cursor: number, { before, after = '' }: Stash): Promise<void> {
+    const process = this.#process;
+    const { id: turnId, message = { text: '' } } = turn;
     try {
-      await this.#process.submit(turn, cursor);
+      const keys = await process.provider.encode(message, process.state.tracker, process.device);
+      const written = await process.write({ data: before + keys + after, cursor, turnId });
+      if (written && !keys) await process.connection?.deliver(message, turnId);
     } catch (error) {
-      if (!(error instanceof MaestroError)) log('cannot type a message', error);
-      this.#end(turn, { outcome: 'failed', text: `The message could not be typed: ${error}` });
+      if (!(error instanceof MaestroError)) log('cannot deliver a message', error);
+      this.#end(turn, { outcome: 'failed', text: `The message could not be delivered: ${messageOf(error)}` });
     }
   }
 
-  /** Takes one step towards emptying a composer that may hold an earlier message of ours. False once it is empty. */
-  async #clearLeftover(composer: ComposerState, revision: number): Promise<boolean> {
-    const { cursor } = this.#process;
-    if (!this.#process.leftover) {
-      this.#clearing = undefined;
-      return false;
-    }
-    if (!this.#clearing) {
-      // An empty composer may be a stale frame. With a character of our own in it, only a fresh one can be empty.
-      if (await this.#process.type(paste('x'), cursor)) this.#clearing = { clears: 0, revision: -1 };
-    } else if (composer === 'empty' && this.#clearing.clears > 0) {
-      this.#process.leftover = false;
-      this.#clearing = undefined;
-      return false;
-    } else if (composer === 'draft' && revision > this.#clearing.revision && this.#clearing.clears < MAX_CLEARS) {
-      this.#obstacleAlarm.stop();
-      if (await this.#process.type(CLEAR_ROWS, cursor))
-        this.#clearing = { clears: this.#clearing.clears + 1, revision };
-    }
-    return true;
-  }
-
-  #meet(composer: ComposerState): void {
+  #meet(found: Obstacle | undefined): void {
     if (!this.#process.following) return;
-    const found = composer === 'empty' ? undefined : composer;
     this.#obstacleAlarm.follow(found, OBSTACLE_MS, () => this.#report(found));
-    if (found !== this.obstacle) this.#report(undefined);
+    // A draft is no stale frame if a person has typed, and the screen has had time to show what came of it.
+    const certain = found !== 'covered' && this.#process.state.touched && !this.#typing;
+    if (found !== this.#obstacle) this.#report(certain ? found : undefined);
   }
 
   #report(obstacle: Obstacle | undefined): void {
-    if (obstacle === this.obstacle) return;
-    this.obstacle = obstacle;
+    if (obstacle === this.#obstacle) return;
+    this.#obstacle = obstacle;
     this.#process.announce();
   }
 
@@ -131,13 +170,18 @@ export class Courier {
   async #settleUnconfirmed(turn: Turn): Promise<void> {
     const screen = await this.#process.screen();
     if (this.#turns.get(turn.id)?.state !== 'sent') return;
-    const { kind, agent } = this.#process.provider;
-    const composer = agent?.readComposer(screen);
-    if (composer === 'draft') this.#process.leftover = true;
-    if (composer === 'hidden') this.obstacle = composer;
-    if (turn.message?.command && composer !== 'draft') return this.#end(turn, { outcome: 'completed', text: '' });
+    const { provider, state, stance, versionHint } = this.#process;
+    const composer = stance.checksComposer === 'never' ? 'empty' : provider.readComposer(screen, state.tracker);
+    if (composer === 'draft') state.leftover = !state.touched;
+    if (composer === 'hidden') this.#obstacle = 'covered';
+    const { command } = turn.message ?? {};
+    if (command && composer !== 'draft') {
+      const note = 'The command started no work. The screen shows what it did.';
+      return this.#end(turn, { outcome: 'completed', text: '', note });
+    }
+    const problem = command ? 'did not take the command.' : `did not confirm the message.${versionHint}`;
     const shown = screen.rows.filter(Boolean).join('\n');
-    this.#end(turn, { outcome: 'failed', text: `${kind} did not confirm the message. Its screen:\n${shown}` });
+    this.#end(turn, { outcome: 'failed', text: `${stance.guest ?? provider.kind} ${problem} Its screen:\n${shown}` });
   }
 
   #end(turn: Turn, ending: Ending): void {

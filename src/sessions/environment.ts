@@ -32,9 +32,25 @@ function proxyExemption(env: Environment): Environment {
   return { no_proxy: list, NO_PROXY: list };
 }
 
+/** Holds what the variables that a provider set were before, as JSON. Null stands for none. */
+const OVERRIDDEN = 'MAESTRO_OVERRIDDEN';
+
+/** Adds a provider's variables in such a way that `sessionEnvironment` can take them out again. */
+export function withOverrides(env: Environment, overrides: Environment = {}): Environment {
+  const before = Object.fromEntries(Object.keys(overrides).map((name) => [name, env[name] ?? null]));
+  return { ...env, ...overrides, [OVERRIDDEN]: JSON.stringify(before) };
+}
+
+function withoutOverrides({ [OVERRIDDEN]: stored = '', ...env }: Environment): Environment {
+  const before = z.record(z.string(), z.string().nullable()).safeParse(parseJson(stored)).data;
+  const entries = Object.entries({ ...env, ...before });
+  return Object.fromEntries(entries.flatMap(([name, value]) => (value === null ? [] : [[name, value]])));
+}
+
 /** The opener's environment, without what its own agent and terminal added, and with `maestro` on the PATH. */
 export function sessionEnvironment(openers: Environment, home: Home): Environment {
-  const env = footprintsIn(openers).reduce((rest, { scrub }) => scrub(rest), without(openers, OF_THE_OPENER));
+  const own = without(withoutOverrides(openers), OF_THE_OPENER);
+  const env = footprintsIn(openers).reduce((rest, { scrub }) => scrub(rest), own);
   const path = (env.PATH ?? '').split(':').filter((entry) => entry && entry !== home.binDir);
   return { ...env, ...proxyExemption(env), PATH: [home.binDir, ...path].join(':') };
 }

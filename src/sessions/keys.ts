@@ -33,15 +33,26 @@ function bytesOf(key: string): string {
   throw new MaestroError('invalid_input', `There is no key "${key}". The keys are: ${KEY_NAMES}.`);
 }
 
+/** Escape and Ctrl-C in either encoding, and what a terminal reports by itself: focus, the mouse, answers to queries. */
+const NO_TEXT =
+  /^\x1b$|\x03|\x1b\[(27(;1)?u|99;5u|[IO]|<[\d;]+[Mm]|[?>][\d;]*(\$y|[cun])|[\d;]+[Rt])|\x1b[\]P][^\x07\x1b]*(\x07|\x1b\\)/g;
+
+/** Whether keys from a person may change the text in a composer. */
+export const mayBeText = (keys: string): boolean => keys.replace(NO_TEXT, '') !== '';
+
 export async function pressKey(caller: Caller, session: Session, key: string): Promise<void> {
   const bytes = bytesOf(key);
   session.assertNotGone();
   const { process } = session;
   if (!process) throw new MaestroError('session_gone', `Session ${session.name} is dormant. A message wakes it.`);
   // A dialog could be open or about to open whenever an agent is not idle.
-  const guarded = session.provider.agent && caller.role !== 'owner' && !DECLINING.includes(bytes);
-  const safe = !guarded || (process.stance.listening && !process.question);
-  if (safe && (await process.type(bytes, guarded ? process.cursor : undefined))) return;
+  const guarded = process.agent && caller.role !== 'owner' && !DECLINING.includes(bytes);
+  const safe = !guarded || (process.stance.listening && !process.dialog);
+  if (
+    safe &&
+    (await process.write({ data: bytes, typed: mayBeText(bytes), cursor: guarded ? process.cursor : undefined }))
+  )
+    return;
   session.assertNotGone();
   throw forbidden(
     `That key could answer a dialog in session ${session.name}, which only the owner may. escape and ctrl-c are open to you.`,

@@ -1,9 +1,12 @@
 // Turns a launch spec into what the terminal host needs in order to start the program.
 import { randomBytes } from 'node:crypto';
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { makeFolder } from '../base/files.ts';
 import type { Environment, Home } from '../base/home.ts';
 import type { Settings } from '../base/settings.ts';
 import { existingFolder, type Trust } from '../base/workspaces.ts';
-import { sessionEnvironment } from './environment.ts';
+import { sessionEnvironment, withOverrides } from './environment.ts';
 import type { Session } from './session.ts';
 import type { HostLink, Hosts } from './terminal/host-link.ts';
 import type { TerminalSpec } from './terminal/protocol.ts';
@@ -54,8 +57,24 @@ export class Launcher {
     };
     const { spec, details } = record;
     const trusted = trust.covers(cwd);
-    const launch = await provider.launch({ spec, details, trusted, program, env, mcpUrl, hookUrl, home });
+    this.cleanUp(session.id);
+    const folder = this.#folderOf(session.id);
+    makeFolder(folder);
+    const launch = await provider.launch({ spec, details, trusted, program, env, mcpUrl, hookUrl, home, folder });
     const { args, shell, state } = launch;
-    return { host, state, spec: { id, program, args, cwd, env: { ...env, ...launch.env }, hookToken: token, shell } };
+    return {
+      host,
+      state,
+      spec: { id, program, args, cwd, env: withOverrides(env, launch.env), hookToken: token, shell },
+    };
+  }
+
+  /** Removes the files that were made for the session's last process. */
+  cleanUp(sessionId: string): void {
+    rmSync(this.#folderOf(sessionId), { recursive: true, force: true });
+  }
+
+  #folderOf(sessionId: string): string {
+    return join(this.#options.home.stateDir, 'launch', sessionId);
   }
 }

@@ -2,12 +2,17 @@
 import { MaestroError } from '../base/errors.ts';
 import type { Settings } from '../base/settings.ts';
 import type { Caller } from './caller.ts';
-import type { Message, Provider } from './providers/provider.ts';
+import type { Message } from './model.ts';
+import type { Agent } from './providers/provider.ts';
 
 /** Every control character but tab and newline. An escape among them could end a paste and press keys. */
 const CONTROLS = /[\x00-\x08\x0b-\x1f\x7f-\x9f]/g;
 /** A path such as /etc/hosts is no command. */
 const SLASH_COMMAND = /^\/[a-z][\w:-]*(\s|$)/i;
+const COMPACT_COMMAND = /^\/compact(\s|$)/;
+/** An agent attaches the file of an `@path` without asking, also from outside its workspace. */
+const OUTSIDE_MENTION = /(?<![\w\\'"`/.-])(?=@"?([/~]|[^\s@]{0,4096}\.\.\/)|@"[^"\n@]{0,4096}\.\.\/)/g;
+const MAX_TITLE_CHARS = 60;
 
 export const cleanText = (text: string): string =>
   text
@@ -15,17 +20,48 @@ export const cleanText = (text: string): string =>
     .replace(/\r\n?/g, '\n')
     .replace(CONTROLS, '');
 
-export function composeMessage(given: string, caller: Caller, provider: Provider, settings: Settings): Message {
-  const bytes = Buffer.byteLength(given);
+export const oneLine = (text: string): string => cleanText(text).replace(/\s+/g, ' ').trim();
+
+/** For text that is not the owner's own. */
+export const withoutMentions = (text: string): string => text.replace(OUTSIDE_MENTION, '\\');
+
+/** Stands in until the agent has given its conversation a title. */
+export function titleFrom(prompt: string): string {
+  const characters = [...oneLine(/\S.*/.exec(prompt)?.[0].slice(0, 4 * MAX_TITLE_CHARS) ?? '')];
+  return characters.length > MAX_TITLE_CHARS
+    ? `${characters.slice(0, MAX_TITLE_CHARS - 1).join('')}…`
+    : characters.join('');
+}
+
+export function assertSize(text: string, settings: Settings): void {
+  const bytes = Buffer.byteLength(text);
   settings.enforce(
     'limits.messageBytes',
     bytes,
     `The message has ${bytes} bytes`,
     'Put it in a file and send the path',
   );
+}
+
+/** Instructions that the agent's own command cannot take would go to the model as a prompt, so they are left out. */
+export const compactMessage = (instructions: string, agent: Agent<unknown>): Message => ({
+  text: agent.compactTakesInstructions ? withoutMentions(oneLine(instructions)) : '',
+  compact: true,
+});
+
+/** With no `agent`, the text is for a shell. */
+export function composeMessage(
+  given: string,
+  caller: Caller,
+  agent: Agent<unknown> | undefined,
+  settings: Settings,
+): Message {
+  assertSize(given, settings);
   const text = cleanText(given);
-  if (!provider.agent) return { text };
+  if (!agent) return { text };
   if (!text.trim()) throw new MaestroError('invalid_input', 'The message is empty. To press Enter, use "send_key".');
-  if (caller.role === 'owner') return SLASH_COMMAND.test(text) ? { text: text.trim(), command: true } : { text };
-  return { text: caller.session ? `[From maestro session ${caller.session.name}]\n${text}` : text };
+  if (caller.role !== 'owner')
+    return { text: withoutMentions(caller.session ? `[From maestro session ${caller.session.name}]\n${text}` : text) };
+  if (COMPACT_COMMAND.test(text)) return compactMessage(text.replace(COMPACT_COMMAND, ''), agent);
+  return SLASH_COMMAND.test(text) ? { text: text.trim(), command: true } : { text };
 }

@@ -12,10 +12,12 @@ export const STATUSES = [
   'limited',
   'dormant',
   'exited',
+  'review',
 ] as const;
 
 export type Status = (typeof STATUSES)[number];
 
+/** Those that may do most come first. */
 export const ROLES = ['owner', 'outside', 'session'] as const;
 
 export type Role = (typeof ROLES)[number];
@@ -32,9 +34,19 @@ export const detailsSchema = z.object({
   model: z.string().optional(),
   mode: z.enum(MODES).optional(),
   cwd: z.string().optional(),
+  title: z.string().optional(),
 });
 
 export type Details = z.infer<typeof detailsSchema>;
+
+/** Details that change with every turn. */
+export const usageSchema = z.object({
+  contextTokens: z.number().optional(),
+  contextWindow: z.number().optional(),
+  costUsd: z.number().optional(),
+});
+
+export type Usage = z.infer<typeof usageSchema>;
 
 export const launchSpecSchema = z.object({
   kind: z.string(),
@@ -61,24 +73,73 @@ export const sessionRecordSchema = z.object({
   archivedAt: z.number().optional(),
   /** This session asked to archive the given one, itself or an ancestor, which waits for its turn to end. */
   archivesAfterTurn: z.string().optional(),
+  /** As it stood when the session was archived. A live session's is in its checkpoint. */
+  usage: usageSchema.optional(),
+  /** The commit that was checked out when it was opened. */
+  baseCommit: z.string().optional(),
+  /** The session that opened it with `notify`. */
+  notifies: z.string().optional(),
+  /** The rights that the owner has allowed it for good. */
+  grants: z.array(z.string()).optional(),
+  /** From `status_set`. It lasts until the next turn starts. */
+  override: z.object({ status: z.enum(STATUSES), reason: z.string().optional() }).optional(),
+  /** The conversations that swaps have put aside, oldest first. */
+  earlier: z.array(z.object({ kind: z.string(), details: detailsSchema })).optional(),
 });
 
 export type SessionRecord = z.infer<typeof sessionRecordSchema>;
+
+export const messageSchema = z.object({
+  text: z.string(),
+  /** A `/command` of the owner's, to be run rather than sent to the model. */
+  command: z.boolean().optional(),
+  /** A request to compact the conversation. The text, one line or none, is the instructions. */
+  compact: z.boolean().optional(),
+  /** To be left in the composer, not submitted. */
+  staged: z.boolean().optional(),
+});
+
+export type Message = z.infer<typeof messageSchema>;
+
+export const reportSchema = z.object({ outcome: z.enum(['completed', 'failed']), summary: z.string() });
+
+export type Report = z.infer<typeof reportSchema>;
 
 export const endingSchema = z.object({
   outcome: z.enum(['completed', 'failed', 'interrupted', 'dropped']),
   text: z.string().describe("An agent's last reply, a command's output, or what went wrong."),
   exitCode: z.int().optional(),
   background: z.array(z.string()).optional().describe('Background commands that are still running.'),
+  report: reportSchema.optional().describe('What the agent said with `finish`.'),
+  note: z.string().optional(),
 });
 
 export type Ending = z.infer<typeof endingSchema>;
 
 export type TurnResult = Ending & { turnId: string };
 
+export const QUESTION_KINDS = [
+  'permission',
+  'trust',
+  'question',
+  'ask',
+  'approval',
+  'auth',
+  'screen',
+  'continuation',
+] as const;
+
+export type QuestionKind = (typeof QUESTION_KINDS)[number];
+
 export const questionSchema = z.object({
-  kind: z.enum(['permission', 'trust', 'question', 'auth', 'screen', 'continuation']),
+  id: z.string(),
+  sessionId: z.string().optional(),
+  kind: z.enum(QUESTION_KINDS),
   text: z.string(),
+  options: z.array(z.string()).optional(),
+  to: z.string().describe('`owner`, or the id of the session that is asked.'),
+  at: z.number(),
+  hint: z.string().describe('How it is answered.'),
 });
 
 export type Question = z.infer<typeof questionSchema>;

@@ -3,12 +3,15 @@ import { isDeepStrictEqual } from 'node:util';
 import { Listeners } from '../base/listeners.ts';
 import { log } from '../base/log.ts';
 import { Alarm } from './alarm.ts';
-import { Courier } from './courier.ts';
-import type { Details, Question } from './model.ts';
-import type { Provider, Signal, Stance } from './providers/provider.ts';
+import { controlsOf } from './controls.ts';
+import { Courier, type Parking } from './courier.ts';
+import type { Details } from './model.ts';
+import { byKind, PROVIDERS } from './providers/index.ts';
+import type { Agent, Connection, Dialog, Fact, Provider, Signal, Stance } from './providers/provider.ts';
 import type { HostLink } from './terminal/host-link.ts';
-import type { Exit, JournalEntry, Screen, TerminalSpec } from './terminal/protocol.ts';
-import type { Checkpoint, Turn, Turns } from './turns.ts';
+import type { Exit, JournalEntry, Screen, TerminalSpec, Write } from './terminal/protocol.ts';
+import type { Checkpoint, Turns } from './turns.ts';
+import { Watches } from './watches.ts';
 
 type TerminalCheckpoint = NonNullable<Checkpoint['terminal']>;
 
@@ -27,18 +30,21 @@ export interface ProcessOwner {
 export class Process {
   /** Fires once per `watchScreen`. */
   readonly screenChanged = new Listeners();
+  /** Fires after each signal, and when the process is over. */
+  readonly signalled = new Listeners();
   readonly provider: Provider;
+  readonly state: TerminalCheckpoint;
+  readonly host: HostLink;
   pid: number | undefined;
+  /** The path of the program's terminal. */
+  device = '';
+  connection: Connection | undefined;
   /** False until the journal has been caught up with, and again once the process is over. */
   following = false;
   readonly #owner: ProcessOwner;
-  readonly #host: HostLink;
-  readonly #state: TerminalCheckpoint;
   readonly #courier: Courier;
+  readonly #watches = new Watches(this);
   readonly #startupAlarm = new Alarm();
-  readonly #overdueAlarm = new Alarm();
-  #fileWatch: Promise<{ close(): Promise<void> }> | undefined;
-  #device = '';
   #startupMs = 0;
   #slowToStart = false;
   #released = false;
@@ -46,8 +52,8 @@ export class Process {
   constructor(owner: ProcessOwner, host: HostLink, state: TerminalCheckpoint) {
     this.provider = owner.provider;
     this.#owner = owner;
-    this.#host = host;
-    this.#state = state;
+    this.host = host;
+    this.state = state;
     this.#courier = new Courier(this, owner.turns);
     host.followers.set(state.id, {
       signal: (entry) => this.#receive(entry),
@@ -60,71 +66,81 @@ export class Process {
   }
 
   get cursor(): number {
-    return this.#state.cursor;
+    return this.state.cursor;
   }
 
   get stance(): Stance {
-    return this.provider.stance(this.#state.tracker);
+    return this.provider.stance(this.state.tracker);
   }
 
-  /** Whether the composer may hold an earlier message of ours. */
-  get leftover(): boolean {
-    return this.#state.leftover;
+  /** The agent that takes messages here: the session's own, or one that was started by hand in its shell. */
+  get agent(): Agent<unknown> | undefined {
+    const { guest } = this.stance;
+    return (guest ? byKind(PROVIDERS, guest) : this.provider).agent;
   }
 
-  set leftover(value: boolean) {
-    this.#state.leftover = value;
+  /** Set while a person's draft holds a message back. */
+  get parking(): Parking | undefined {
+    return this.#courier.parking;
   }
 
-  get parked(): boolean {
-    return this.#courier.obstacle === 'draft';
+  get dialog(): Dialog | undefined {
+    const { dialog, listening, activity } = this.stance;
+    const { covered, parking } = this.#courier;
+    const beingAnswered = listening && !covered && !parking && this.#owner.turns.inState('queued', 'sent').length > 0;
+    if (dialog) return beingAnswered ? undefined : dialog;
+    if (covered) return { kind: 'screen', text: '' };
+    if (activity !== 'starting' || !this.#slowToStart) return undefined;
+    return {
+      kind: 'screen',
+      text: '',
+      hint: `${this.provider.kind} has not reported that it is ready.${this.versionHint}`,
+    };
   }
 
-  /** With no text, the screen is the question. */
-  get question(): Question | undefined {
-    const { question, listening, activity } = this.stance;
-    const beingAnswered =
-      listening && !this.#courier.obstacle && this.#owner.turns.inState('queued', 'sent').length > 0;
-    if (question) return beingAnswered ? undefined : question;
-    const stuck = this.#courier.obstacle === 'hidden' || (activity === 'starting' && this.#slowToStart);
-    return stuck ? { kind: 'screen', text: '' } : undefined;
+  /** For a message about a signal that did not come. */
+  get versionHint(): string {
+    const { agent } = this;
+    return agent
+      ? ` This version may lack a signal that maestro relies on; it is tested with ${agent.testedVersion}.`
+      : '';
   }
 
   /** Starts the program if given its spec; else takes up a terminal that an earlier daemon started. */
   async follow(startupMs: number, spec?: TerminalSpec): Promise<void> {
-    const { id, cursor } = this.#state;
-    const followed = await (spec ? this.#host.call('spawn', spec) : this.#host.call('follow', { id, cursor }));
+    const { id, cursor } = this.state;
+    const followed = await (spec ? this.host.call('spawn', spec) : this.host.call('follow', { id, cursor }));
     if (this.#released) return;
     this.pid = followed.pid;
-    this.#device = followed.device;
-    this.#state.cursor = Math.max(this.#state.cursor, followed.seq);
+    this.device = followed.device;
+    this.state.cursor = Math.max(this.state.cursor, followed.seq);
     this.following = true;
     this.#startupMs = startupMs;
+    this.connection = this.provider.connect?.(controlsOf(this));
     this.#afterChange();
   }
 
   observe(signal: Signal): void {
     if (this.#released) return;
-    const { state, facts = [] } = this.provider.observe(this.#state.tracker, signal);
-    const changed = facts.length > 0 || signal.type === 'input' || !isDeepStrictEqual(state, this.#state.tracker);
     const { turns } = this.#owner;
-    this.#state.tracker = state;
-    if (signal.type === 'input' && signal.turnId) turns.markSent(signal.turnId);
+    // To the program, staged text is no turn.
+    const staged = signal.type === 'input' && turns.get(signal.turnId ?? '')?.message?.staged;
+    const { state, facts = [] } = this.provider.observe(this.state.tracker, staged ? { type: 'input' } : signal);
+    let changed = !isDeepStrictEqual(state, this.state.tracker);
+    this.state.tracker = state;
+    if (signal.type === 'input') changed = this.#courier.noteInput(signal) || changed;
     // An agent confirms a command only by setting to work.
-    const [sent] = turns.inState('sent');
-    if (sent?.message?.command && this.stance.activity !== 'idle') turns.apply({ type: 'started' });
-    for (const fact of facts) {
-      if (fact.type === 'details') this.#owner.learn(fact.details);
-      else if (fact.type === 'leftover') this.leftover = true;
-      else turns.apply(fact);
-    }
+    const { command, compact } = turns.inState('sent')[0]?.message ?? {};
+    if ((command || compact) && this.stance.activity !== 'idle') turns.apply({ type: 'started' });
+    for (const fact of facts) changed = this.#apply(fact) || changed;
     if (signal.type === 'exit') this.#owner.processEnded(signal);
     else if (changed) this.save();
     else this.deliver();
+    this.signalled.emit();
   }
 
   save(): void {
-    if (this.#owner.save()) this.#host.tell('acknowledge', { id: this.#state.id, cursor: this.cursor });
+    if (this.#owner.save()) this.host.tell('acknowledge', { id: this.state.id, cursor: this.cursor });
     this.#afterChange();
   }
 
@@ -136,77 +152,76 @@ export class Process {
     void this.#courier.poke();
   }
 
-  /** Writes nothing, and resolves false, if a signal has come since `cursor`. */
-  type(data: string, cursor: number | undefined, turnId?: string): Promise<boolean> {
-    return this.#host.call('write', { id: this.#state.id, data, cursor, turnId });
-  }
-
-  async submit({ id, message = { text: '' } }: Turn, cursor: number): Promise<boolean> {
-    return this.type(await this.provider.encode(message, this.#state.tracker, this.#device), cursor, id);
+  /** Writes nothing, and resolves false, if a signal has come since the write's `cursor`. */
+  write(write: Write): Promise<boolean> {
+    return this.host.call('write', { id: this.state.id, ...write });
   }
 
   screen(): Promise<Screen> {
-    return this.#host.call('screen', { id: this.#state.id });
+    return this.host.call('screen', { id: this.state.id });
   }
 
   text(view: 'screen' | 'scrollback' | 'command'): Promise<string> {
-    return this.#host.call('text', { id: this.#state.id, view });
+    return this.host.call('text', { id: this.state.id, view });
   }
 
   environment(): Promise<Record<string, string>> {
-    return this.#host.call('environment', { id: this.#state.id });
+    return this.host.call('environment', { id: this.state.id });
   }
 
   watchScreen(revision?: number): void {
-    this.#host.tell('watch', { id: this.#state.id, revision });
+    this.host.tell('watch', { id: this.state.id, revision });
   }
 
   /** Stops following. The program runs on. */
   release(): void {
     this.#released = true;
     this.following = false;
-    this.#host.followers.delete(this.#state.id);
+    this.host.followers.delete(this.state.id);
     this.#courier.stop();
     this.#startupAlarm.stop();
-    this.#overdueAlarm.stop();
-    this.#watchFile(undefined);
+    this.#watches.follow({});
+    this.connection?.close();
+    this.signalled.emit();
   }
 
   /** Resolves once the program has ended. A dead host has ended it already. */
   async remove(): Promise<void> {
-    await this.#host.call('remove', { id: this.#state.id }).catch(() => {});
+    await this.host.call('remove', { id: this.state.id }).catch(() => {});
   }
 
   #receive({ seq, signal }: JournalEntry): void {
-    this.#state.cursor = seq;
+    this.state.cursor = seq;
     try {
       this.observe(signal);
     } catch (error) {
-      log(`cannot handle a ${signal.type} signal of terminal ${this.#state.id}`, error);
+      log(`cannot handle a ${signal.type} signal of terminal ${this.state.id}`, error);
     }
+  }
+
+  /** Returns whether the turns or the checkpoint may have changed. */
+  #apply(fact: Fact): boolean {
+    const { turns } = this.#owner;
+    const { usage } = turns.checkpoint;
+    if (fact.type === 'details') this.#owner.learn(fact.details);
+    // What is in the composer after a person has typed is theirs.
+    else if (fact.type === 'leftover') this.state.leftover = !this.state.touched;
+    else if (fact.type === 'released')
+      this.host.tell('replyToHook', { id: this.state.id, post: fact.post, body: fact.body });
+    else turns.apply(fact);
+    return fact.type === 'usage' ? !isDeepStrictEqual(usage, turns.checkpoint.usage) : fact.type !== 'details';
   }
 
   #afterChange(): void {
     if (!this.following) return;
-    const { activity, question, awaits } = this.stance;
-    const starting = activity === 'starting' && !question && !awaits;
+    const { stance } = this;
+    const starting = stance.activity === 'starting' && !stance.dialog && !stance.awaits;
     if (!starting) this.#slowToStart = false;
-    this.#startupAlarm.follow(starting ? activity : undefined, this.#startupMs, () => {
+    this.#startupAlarm.follow(starting ? stance.activity : undefined, this.#startupMs, () => {
       this.#slowToStart = true;
       this.announce();
     });
-    this.#overdueAlarm.follow(awaits && activity, awaits?.ms ?? 0, () => this.observe({ type: 'overdue' }));
-    this.#watchFile(awaits?.file);
+    this.#watches.follow(stance);
     this.deliver();
-  }
-
-  #watchFile(path: string | undefined): void {
-    if (path) {
-      const refresh = (): void => this.observe({ type: 'refresh' });
-      this.#fileWatch ??= import('chokidar').then(({ watch }) => watch(path).on('all', refresh).on('error', refresh));
-    } else {
-      void this.#fileWatch?.then((watcher) => watcher.close());
-      this.#fileWatch = undefined;
-    }
   }
 }

@@ -2,6 +2,7 @@
 import { MaestroError } from '../base/errors.ts';
 import { isWider, type Mode } from '../base/modes.ts';
 import type { Settings } from '../base/settings.ts';
+import { isInWorkspace } from '../base/workspaces.ts';
 import type { Caller } from './caller.ts';
 import type { Provider } from './providers/provider.ts';
 import type { Session } from './session.ts';
@@ -11,13 +12,42 @@ import type { Tree } from './tree.ts';
 export type TargetAccess = 'observe' | 'message' | 'keys' | 'manage';
 
 /** The session whose own rights bind the caller. The owner and outside agents are bound by none. */
-const agentOf = ({ role, session }: Caller): Session | undefined => (role === 'session' ? session : undefined);
+const boundBy = ({ role, session }: Caller): Session | undefined => (role === 'session' ? session : undefined);
 
 /** Where a mode is not known, we assume the least for a caller and the most for its target. */
 const powerOf = (session: Session): Mode => session.mode ?? 'ask';
 const reachOf = (session: Session): Mode => session.mode ?? 'full';
 
+/** To open shells, and to type into those that it has opened. */
+const OWN_SHELLS = 'use shells of its own';
+
 export const forbidden = (message: string): MaestroError => new MaestroError('forbidden', message);
+
+/** A refusal that the owner could lift. */
+export class BeyondRights extends MaestroError {
+  /** Completes "it may ...". Allowing it for good stores these words. */
+  readonly right: string;
+
+  constructor(right: string, message: string) {
+    super('forbidden', message);
+    this.right = right;
+  }
+}
+
+const isGranted = (caller: Caller, right: string): boolean => boundBy(caller)?.record.grants?.includes(right) ?? false;
+
+function demand(caller: Caller, right: string, refusal: string): void {
+  if (!caller.approved && !isGranted(caller, right)) throw new BeyondRights(right, refusal);
+}
+
+const VERBS: Record<TargetAccess, string> = {
+  observe: 'read',
+  message: 'message',
+  keys: 'press keys in',
+  manage: 'manage',
+};
+
+const rightTo = (access: TargetAccess, target: Session): string => `${VERBS[access]} session ${target.id}`;
 
 export class Rights {
   readonly #tree: Tree;
@@ -29,34 +59,63 @@ export class Rights {
   }
 
   canSee(caller: Caller, target: Session): boolean {
-    return this.#refusal(caller, 'observe', target) === undefined;
+    const granted = (['observe', 'message'] as const).some((access) => isGranted(caller, rightTo(access, target)));
+    return granted || this.#refusal(caller, 'observe', target) === undefined;
+  }
+
+  can(caller: Caller, access: TargetAccess, target: Session): boolean {
+    return this.#refusal(caller, access, target) === undefined || isGranted(caller, rightTo(access, target));
   }
 
   assert(caller: Caller, access: TargetAccess, target: Session): void {
     const refusal = this.#refusal(caller, access, target);
-    if (refusal) throw forbidden(`Session ${target.name} is out of your reach: ${refusal}. Ask the owner.`);
+    if (!refusal || (access === 'observe' && this.canSee(caller, target))) return;
+    const agent = boundBy(caller);
+    const ownShell = access === 'message' && agent && this.#tree.descendsFrom(target, agent);
+    demand(
+      caller,
+      ownShell ? OWN_SHELLS : rightTo(access, target),
+      `Session ${target.name} is out of your reach: ${refusal}.`,
+    );
   }
 
-  /** The mode for a new session. Undefined keeps the user's own setting for that agent. */
+  /** A mode says what an agent may do in its workspace, so reaching another one would widen it. */
+  assertWorkspace(caller: Caller, path: string): void {
+    const agent = boundBy(caller);
+    if (!agent || powerOf(agent) === 'full' || isInWorkspace(path, agent.cwd)) return;
+    demand(
+      caller,
+      `use ${path}`,
+      `${path} is outside your workspace, ${agent.cwd}, and your mode is ${powerOf(agent)}.`,
+    );
+  }
+
+  /** The widest mode that the caller may give. */
+  ceilingOf(caller: Caller): Mode {
+    if (caller.role === 'owner') return 'full';
+    const agent = boundBy(caller);
+    return agent ? powerOf(agent) : this.#settings.get('outsideAgents.maxMode');
+  }
+
+  /** The mode for a new agent. Undefined keeps the user's own setting for it. */
   modeFor(caller: Caller, provider: Provider, requested: Mode | undefined): Mode | undefined {
     if (caller.role === 'owner') return requested;
-    const agent = agentOf(caller);
-    const ceiling = agent ? powerOf(agent) : this.#settings.get('outsideAgents.maxMode');
+    const agent = boundBy(caller);
+    const ceiling = this.ceilingOf(caller);
     if (!provider.agent) {
-      if (!agent || ceiling === 'full') return undefined;
-      throw forbidden(
-        `A shell runs anything, so opening one needs mode full, and yours is ${ceiling}. Open an agent with "kind".`,
-      );
+      if (agent && ceiling !== 'full')
+        demand(caller, OWN_SHELLS, `A shell runs anything, so opening one needs mode full, and yours is ${ceiling}.`);
+      return undefined;
     }
     if (requested && isWider(requested, ceiling)) {
-      const remedy = agent ? 'ask the owner to open it' : 'ask the owner to raise "outsideAgents.maxMode"';
-      throw forbidden(`You may give at most mode ${ceiling}, not ${requested}. Leave "mode" out, or ${remedy}.`);
+      const source = agent ? 'your own' : 'the setting "outsideAgents.maxMode"';
+      demand(caller, `give mode ${requested}`, `You may give at most mode ${ceiling} (${source}), not ${requested}.`);
     }
     return requested ?? (agent || ceiling !== 'full' ? ceiling : 'auto');
   }
 
   #refusal(caller: Caller, access: TargetAccess, target: Session): string | undefined {
-    const agent = agentOf(caller);
+    const agent = boundBy(caller);
     if (!agent) return undefined;
     const power = powerOf(agent);
     const own = (): boolean => this.#tree.descendsFrom(target, agent);

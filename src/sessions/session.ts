@@ -5,25 +5,29 @@ import type { EventLog } from '../base/events.ts';
 import { Listeners } from '../base/listeners.ts';
 import { log } from '../base/log.ts';
 import type { Mode } from '../base/modes.ts';
+import type { Parking } from './courier.ts';
 import type { Launcher, Prepared } from './launcher.ts';
-import type { CallKey, Details, Ending, Question, SessionRecord, Status } from './model.ts';
+import type { Details, Ending, Question, SessionRecord, Status, Usage } from './model.ts';
 import { Process, type ProcessOwner } from './process.ts';
 import { byKind, PROVIDERS } from './providers/index.ts';
-import type { Message, Provider } from './providers/provider.ts';
+import type { Provider } from './providers/provider.ts';
+import { type Questions, shown } from './questions.ts';
 import type { HostLink } from './terminal/host-link.ts';
 import type { Exit } from './terminal/protocol.ts';
-import { type Turn, Turns } from './turns.ts';
+import { type NewTurn, type Turn, Turns } from './turns.ts';
 
 export interface SessionServices {
   events: EventLog;
   launcher: Launcher;
+  questions: Questions;
+  changed: Listeners<Session>;
   turnsFile(sessionId: string): string;
   saveRecords(): void;
 }
 
 /** Why a session will get no further by itself. */
 export interface Hold {
-  question?: Question;
+  questionId?: string;
   reason?: string;
   /** The agents whose wait has already returned for this hold. */
   told: Set<string>;
@@ -34,7 +38,6 @@ const PARKED = 'A message is parked behind text in the composer. It goes once th
 export class Session implements ProcessOwner {
   readonly changed = new Listeners();
   readonly record: SessionRecord;
-  readonly provider: Provider;
   process: Process | undefined;
   hold: Hold | undefined;
   readonly #services: SessionServices;
@@ -44,7 +47,6 @@ export class Session implements ProcessOwner {
 
   constructor(record: SessionRecord, services: SessionServices) {
     this.record = record;
-    this.provider = byKind(PROVIDERS, record.spec.kind);
     this.#services = services;
   }
 
@@ -52,8 +54,12 @@ export class Session implements ProcessOwner {
     return this.record.id;
   }
 
+  get provider(): Provider {
+    return byKind(PROVIDERS, this.record.spec.kind);
+  }
+
   get title(): string {
-    return this.record.title ?? this.provider.kind;
+    return this.record.title ?? this.record.details.title ?? this.provider.kind;
   }
 
   /** How errors and labels name it. */
@@ -70,6 +76,10 @@ export class Session implements ProcessOwner {
     return this.provider.agent ? (this.record.details.mode ?? this.record.spec.mode) : 'full';
   }
 
+  get usage(): Usage | undefined {
+    return this.record.shelf === 'live' ? this.turns.checkpoint.usage : this.record.usage;
+  }
+
   /** Read from disk on first use, so that listing archived sessions costs nothing. */
   get turns(): Turns {
     this.#turns ??= new Turns(this.#services.turnsFile(this.id));
@@ -80,6 +90,16 @@ export class Session implements ProcessOwner {
     return this.process !== undefined || this.#launching !== undefined;
   }
 
+  get parking(): Parking | undefined {
+    return this.process?.parking;
+  }
+
+  /** The open question that matters most. It need not hold the session up. */
+  get question(): Question | undefined {
+    const [question] = this.#services.questions.of(this.id);
+    return question && shown(question);
+  }
+
   /** Why the session can take no more messages. */
   get gone(): string | undefined {
     if (this.record.shelf !== 'live') return 'It is archived.';
@@ -87,24 +107,36 @@ export class Session implements ProcessOwner {
     return exit && `Its program exited with code ${exit.exitCode}.`;
   }
 
-  get status(): Status {
+  /** The status that its program and turns give it, whatever `status_set` has said. */
+  get ownStatus(): Status {
     if (this.record.shelf !== 'live') return 'dormant';
     if (this.turns.checkpoint.exit) return 'exited';
     if (!this.process) return this.#launching ? 'starting' : 'dormant';
-    if (this.process.question) return 'needs-input';
+    if (this.process.dialog || this.#services.questions.of(this.id)[0]?.holds) return 'needs-input';
     const { activity, limit } = this.process.stance;
     if (activity !== 'idle') return activity;
-    if (this.turns.hasOpen && !this.process.parked) return 'working';
+    if (this.turns.hasOpen && !this.parking) return 'working';
     if (limit) return 'limited';
     return this.turns.checkpoint.unread ? 'done' : 'idle';
+  }
+
+  get status(): Status {
+    const { ownStatus, record } = this;
+    return record.override && !this.gone && ownStatus !== 'needs-input' ? record.override.status : ownStatus;
   }
 
   assertNotGone(): void {
     if (this.gone) throw new MaestroError('session_gone', `Session ${this.name} is gone. ${this.gone} Open a new one.`);
   }
 
-  enqueue(message: Message, key?: CallKey): Turn {
-    const turn = this.turns.enqueue(message, key);
+  /** Has the provider catch up with the files that hold its agent's mode, title and usage. */
+  refresh(): void {
+    if (this.process?.following) this.#surviving(() => this.process?.observe({ type: 'refresh' }));
+  }
+
+  /** `watcher` is the session that is to be told of the result. */
+  enqueue(fields: NewTurn, watcher?: string): Turn {
+    const turn = this.turns.enqueue(fields, watcher);
     this.process?.deliver();
     this.#emit('turn.queued', { turnId: turn.id });
     // A dormant session is announced as it starts.
@@ -112,15 +144,26 @@ export class Session implements ProcessOwner {
     return turn;
   }
 
+  /** Stores and announces a change that was made to its queue. */
+  queueChanged(): void {
+    this.save();
+    this.process?.deliver();
+  }
+
   /** Starts the program, resuming its conversation if it had one. Does nothing more while it is running. */
   start(prepare: () => Promise<Prepared>): Promise<void> {
-    if (this.running) return this.#launching ?? Promise.resolve();
-    this.#launching = this.#launch(prepare).finally(() => {
-      this.#launching = undefined;
-      this.announce();
+    return this.running ? (this.#launching ?? Promise.resolve()) : this.#whileLaunching(() => this.#launch(prepare));
+  }
+
+  /** Ends the program and its running turn, makes the `change`, and starts again. The queue is kept. */
+  async restart(why: string, change: () => void, prepare: () => Promise<Prepared>): Promise<void> {
+    await this.#launching?.catch(() => {});
+    await this.#whileLaunching(async () => {
+      await this.#dropProcess({ outcome: 'interrupted', text: why }, ['sent']);
+      this.turns.checkpoint.exit = undefined;
+      change();
+      await this.#launch(prepare);
     });
-    this.announce();
-    return this.#launching;
   }
 
   /** After a restart of the daemon: takes the process up again, or settles what it left open. */
@@ -160,18 +203,24 @@ export class Session implements ProcessOwner {
   }
 
   learn(details: Details): void {
-    const merged = { ...this.record.details, ...details };
-    if (isDeepStrictEqual(merged, this.record.details)) return;
-    this.record.details = merged;
+    this.amend({ details: { ...this.record.details, ...details } });
+  }
+
+  /** Changes the record, and stores it if that made a difference. */
+  amend(changes: Partial<SessionRecord>): void {
+    if (isDeepStrictEqual({ ...this.record, ...changes }, this.record)) return;
+    Object.assign(this.record, changes);
     this.#surviving(() => this.#services.saveRecords());
   }
 
   save(): boolean {
     const saved = this.#surviving(() => {
-      for (const { id: turnId, state, origin, ending } of this.turns.commit()) {
+      for (const { id: turnId, state, origin } of this.turns.commit()) {
+        const { outcome } = (state === 'ended' && this.turns.resultOf(turnId)) || {};
         if (state === 'running') this.#emit('turn.started', { turnId, origin });
-        if (state === 'ended')
-          this.#emit('turn.ended', { turnId, outcome: (ending ?? this.turns.resultOf(turnId))?.outcome });
+        if (state === 'running' && this.record.override) this.amend({ override: undefined });
+        if (outcome) this.#emit('turn.ended', { turnId, outcome });
+        if (outcome === 'interrupted') this.#services.questions.abandon(this.id);
       }
     });
     if (!this.running) this.turns.close();
@@ -180,24 +229,39 @@ export class Session implements ProcessOwner {
   }
 
   announce(): void {
-    const { status } = this;
-    const question = this.process?.question;
-    const reason = this.process?.parked ? PARKED : status === 'limited' ? this.process?.stance.limit : undefined;
-    if (!isDeepStrictEqual([question, reason], [this.hold?.question, this.hold?.reason])) {
-      this.hold = question || reason ? { question, reason, told: new Set() } : undefined;
+    const { process } = this;
+    const { questions, changed } = this.#services;
+    this.#surviving(() => questions.mirror(this.id, process?.state.id, process?.dialog));
+    const { status, ownStatus } = this;
+    const questionId = ownStatus === 'needs-input' ? questions.of(this.id)[0]?.id : undefined;
+    const reason = this.parking ? PARKED : ownStatus === 'limited' ? process?.stance.limit : undefined;
+    if (questionId !== this.hold?.questionId || reason !== this.hold?.reason) {
+      this.hold = questionId || reason ? { questionId, reason, told: new Set() } : undefined;
     }
     if (status !== this.#announced) {
       this.#announced = status;
       this.#emit('session.status', { status });
     }
+    this.#surviving(() => changed.emit(this));
     this.changed.emit();
+  }
+
+  #whileLaunching(launch: () => Promise<void>): Promise<void> {
+    this.#launching = Promise.resolve()
+      .then(launch)
+      .finally(() => {
+        this.#launching = undefined;
+        this.announce();
+      });
+    this.announce();
+    return this.#launching;
   }
 
   async #launch(prepare: () => Promise<Prepared>): Promise<void> {
     try {
       const { host, spec, state } = await prepare();
       this.assertNotGone();
-      const terminal = { id: spec.id, cursor: 0, tracker: state, leftover: false };
+      const terminal = { id: spec.id, cursor: 0, tracker: state, leftover: false, touched: false };
       this.turns.checkpoint.terminal = terminal;
       this.turns.commit();
       this.learn({ mode: undefined });
@@ -209,15 +273,17 @@ export class Session implements ProcessOwner {
     }
   }
 
-  async #dropProcess(ending: Ending): Promise<void> {
+  async #dropProcess(ending: Ending, waiting: Turn['state'][] = ['sent', 'queued']): Promise<void> {
     const { process } = this;
     process?.release();
     this.process = undefined;
     this.turns.checkpoint.terminal = undefined;
     this.turns.end(this.turns.inState('running'), ending, true);
-    this.turns.end(this.turns.inState('sent', 'queued'), ending);
+    this.turns.end(this.turns.inState(...waiting), ending);
+    this.#surviving(() => this.#services.questions.abandon(this.id));
     this.save();
     await process?.remove();
+    if (!this.running) this.#surviving(() => this.#services.launcher.cleanUp(this.id));
   }
 
   #emit(type: string, fields: Record<string, unknown>): void {

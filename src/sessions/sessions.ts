@@ -3,20 +3,23 @@ import { randomUUID } from 'node:crypto';
 import { resolve } from 'node:path';
 import { MaestroError } from '../base/errors.ts';
 import type { EventLog } from '../base/events.ts';
+import { headCommit } from '../base/git.ts';
 import type { Environment } from '../base/home.ts';
 import { log, warn } from '../base/log.ts';
 import type { Settings } from '../base/settings.ts';
 import { existingFolder, type Trust } from '../base/workspaces.ts';
-import type { Caller } from './caller.ts';
+import { agentOf, type Caller, senderOf } from './caller.ts';
 import { type Launcher, sessionIdOfTerminal } from './launcher.ts';
-import { composeMessage } from './messages.ts';
+import { assertSize, compactMessage, composeMessage, titleFrom } from './messages.ts';
 import type { CallKey, LaunchSpec } from './model.ts';
+import { withdrawNotice } from './notices.ts';
 import { byKind, PROVIDERS } from './providers/index.ts';
 import type { Provider } from './providers/provider.ts';
 import type { Rights } from './rights.ts';
 import type { Session } from './session.ts';
 import type { HostLink } from './terminal/host-link.ts';
 import type { Tree } from './tree.ts';
+import type { NewTurn } from './turns.ts';
 
 export interface SessionsOptions {
   tree: Tree;
@@ -33,6 +36,22 @@ export interface OpenRequest extends Omit<LaunchSpec, 'cwd'> {
   title?: string;
   parent?: Session;
   trust?: boolean;
+  notify?: boolean;
+  key?: CallKey;
+}
+
+export interface SendRequest {
+  text: string;
+  enter?: boolean;
+  force?: boolean;
+  steer?: boolean;
+  notify?: boolean;
+  key?: CallKey;
+}
+
+export interface CompactRequest {
+  instructions?: string;
+  thenSend?: string;
   key?: CallKey;
 }
 
@@ -41,7 +60,27 @@ const FIRST_PROMPT = { name: 'first prompt' };
 /** Stands for the model that the user's own agent would choose, which is what leaving it out does. */
 const USERS_MODEL = '@user';
 
-function assertSameCall(key: CallKey, digest: string | undefined): void {
+export const modelOf = (model: string | undefined): string | undefined => (model === USERS_MODEL ? undefined : model);
+
+const sentBy = (caller: Caller): NewTurn => ({ from: senderOf(caller), role: caller.role });
+
+/** A crash between storing a turn and starting its session ends the turn unsent. A repeat of the call sends it after all. */
+function wasLost({ turns }: Session, turnId: string): boolean {
+  const turn = turns.get(turnId);
+  return !turn?.delivered && turn?.ending?.outcome === 'interrupted';
+}
+
+/** The session that `notify` stands for. */
+function receiverOf(caller: Caller, target?: Session): string {
+  const receiver = agentOf(caller);
+  if (receiver && receiver !== target) return receiver.id;
+  const problem = receiver
+    ? 'A session is not told of its own results'
+    : 'Only an agent that maestro launched can be sent a message';
+  throw new MaestroError('invalid_input', `${problem}, so leave "notify" out${receiver ? '' : ' and use "wait"'}.`);
+}
+
+export function assertSameCall(key: CallKey, digest: string | undefined): void {
   if (key.digest === digest) return;
   throw new MaestroError(
     'invalid_input',
@@ -49,7 +88,7 @@ function assertSameCall(key: CallKey, digest: string | undefined): void {
   );
 }
 
-function assertSupported(provider: Provider, { model, effort, mode }: OpenRequest): void {
+export function assertSupported(provider: Provider, { model, effort, mode }: Partial<LaunchSpec>): void {
   const [field] = Object.entries({ model, effort, mode }).find(([, value]) => value !== undefined) ?? [];
   if (!provider.agent && field) {
     throw new MaestroError('invalid_input', `A ${provider.kind} has no ${field}. Choose an agent with "kind".`);
@@ -75,38 +114,71 @@ export class Sessions {
   async open(caller: Caller, request: OpenRequest): Promise<{ session: Session; turnId?: string }> {
     const provider = byKind(PROVIDERS, request.kind);
     const { prompt, key } = request;
-    const message = prompt === undefined ? undefined : composeMessage(prompt, caller, provider, this.#options.settings);
+    const message =
+      prompt === undefined ? undefined : composeMessage(prompt, caller, provider.agent, this.#options.settings);
     const env = await caller.environment();
     // Nothing waits from here until the session is stored, so two calls with one key cannot both create it.
     const earlier = key && this.#tree.live.find(({ record }) => record.key?.name === key.name);
     if (earlier) assertSameCall(key, earlier.record.key?.digest);
     const session = earlier ?? this.#create(caller, provider, request, env);
     let turnId = session.turns.byKey(FIRST_PROMPT.name)?.id;
-    // A crash may have come between storing the session and starting it.
-    const unfinished = !session.running && !session.gone && !(turnId && session.turns.get(turnId)?.delivered);
-    if (unfinished) {
-      turnId = message && session.enqueue(message, FIRST_PROMPT).id;
+    if (!session.running && !session.gone && (!turnId || wasLost(session, turnId))) {
+      turnId =
+        message && session.enqueue({ ...sentBy(caller), message, key: FIRST_PROMPT }, session.record.notifies).id;
       await session.start(() => this.#options.launcher.prepare(session, env));
+      // The agent is still starting, so it has committed nothing yet.
+      const baseCommit = provider.agent && (await headCommit(session.cwd, env));
+      if (baseCommit) session.amend({ baseCommit });
     }
     return { session, turnId };
   }
 
   /** Resolves with the turn's id once it is recorded and the session is awake. */
-  async send(caller: Caller, session: Session, text: string, key?: CallKey): Promise<string> {
-    const earlier = key && session.turns.byKey(key.name);
-    if (earlier) {
-      assertSameCall(key, earlier.digest);
-      return earlier.id;
-    }
-    const { settings, launcher } = this.#options;
-    session.assertNotGone();
-    const message = composeMessage(text, caller, session.provider, settings);
-    const queued = session.turns.inState('queued').length + 1;
-    settings.enforce('limits.queuedMessages', queued, `That would queue ${queued} messages`, 'Wait for the session');
-    if (!session.running) this.#assertRoomToRun(session.provider);
-    const { id } = session.enqueue(message, key);
-    await session.start(async () => launcher.prepare(session, await caller.environment()));
-    return id;
+  async send(caller: Caller, session: Session, request: SendRequest): Promise<string> {
+    const { text, enter, force, steer = force, notify, key } = request;
+    const { provider, process, record } = session;
+    const message = composeMessage(text, caller, process?.agent ?? provider.agent, this.#options.settings);
+    const followsIt = record.notifies !== undefined && record.notifies === caller.session?.id;
+    const watcher = (notify ?? followsIt) ? receiverOf(caller, session) : undefined;
+    const turn = {
+      message: enter === false ? { ...message, staged: true } : message,
+      key,
+      first: steer,
+      steer,
+      stash: force,
+    };
+    const turnId = await this.#queue(caller, session, { ...turn, guest: process?.stance.guest }, watcher);
+    if (provider.agent && !record.details.title && !message.command && !message.compact)
+      session.learn({ title: titleFrom(text) });
+    return turnId;
+  }
+
+  /** Queues the compaction and, right behind it, the follow-up. */
+  async compact(
+    caller: Caller,
+    session: Session,
+    request: CompactRequest,
+  ): Promise<{ turnId: string; followupId?: string }> {
+    const { instructions = '', thenSend, key } = request;
+    const { agent } = session.provider;
+    const { settings } = this.#options;
+    if (!agent)
+      throw new MaestroError('invalid_input', `Session ${session.name} is a shell, which has nothing to compact.`);
+    assertSize(instructions, settings);
+    const followup = thenSend === undefined ? undefined : composeMessage(thenSend, caller, agent, settings);
+    // An agent that compacts itself is short of room, so nothing else may go first.
+    const first = session === caller.session;
+    const [turnId, followupId] = await Promise.all([
+      this.#queue(caller, session, { message: compactMessage(instructions, agent), key, first }),
+      followup &&
+        this.#queue(
+          caller,
+          session,
+          { message: followup, key: key && { name: `after ${key.name}` }, first },
+          first ? session.record.notifies : undefined,
+        ),
+    ]);
+    return { turnId, followupId };
   }
 
   /** Resolves with the sessions that were archived, children first: none yet, if the caller's turn must end first. */
@@ -125,7 +197,11 @@ export class Sessions {
       this.#archiveAfterTurn(self);
       return [];
     }
-    await this.#shelve(subtree);
+    const cutShort = subtree.flatMap(({ turns }) => turns.checkpoint.watchers ?? []);
+    const shelved = this.#shelve(subtree);
+    // The caller knows how those turns have ended.
+    for (const { turnId } of cutShort) withdrawNotice(caller.session, 'result', turnId);
+    await shelved;
     return subtree;
   }
 
@@ -133,14 +209,35 @@ export class Sessions {
     await Promise.all(this.#tree.live.map((session) => session.recover(host)));
     for (const session of this.#tree.live) if (session.record.archivesAfterTurn) this.#archiveAfterTurn(session);
     for (const id of host.greeting.terminals.filter((terminal) => !host.followers.has(terminal))) {
-      if (this.#tree.byId(sessionIdOfTerminal(id))) host.tell('remove', { id });
-      else warn(`Terminal ${id} belongs to no stored session and was left running. "daemon stop --all" ends it.`);
+      const session = this.#tree.byId(sessionIdOfTerminal(id));
+      if (session && !session.turns.damaged) host.tell('remove', { id });
+      else warn(`Terminal ${id} is missing from the stored state and was left running. "daemon stop --all" ends it.`);
     }
+  }
+
+  assertRoomToRun(provider: Provider): void {
+    if (!provider.agent) return;
+    const count = this.#tree.live.filter((session) => session.provider.agent && session.running).length + 1;
+    this.#options.settings.enforce('limits.agents', count, `That would make ${count} running agents`, 'Archive some');
+  }
+
+  async #queue(caller: Caller, session: Session, turn: NewTurn, watcher?: string): Promise<string> {
+    const earlier = turn.key && session.turns.byKey(turn.key.name);
+    if (earlier && turn.key) assertSameCall(turn.key, earlier.digest);
+    if (earlier && (session.running || !wasLost(session, earlier.id))) return earlier.id;
+    const { settings, launcher } = this.#options;
+    session.assertNotGone();
+    const queued = session.turns.inState('queued').length + 1;
+    settings.enforce('limits.queuedMessages', queued, `That would queue ${queued} messages`, 'Wait for the session');
+    if (!session.running) this.assertRoomToRun(session.provider);
+    const { id } = session.enqueue({ ...sentBy(caller), ...turn }, watcher);
+    if (!session.running) await session.start(async () => launcher.prepare(session, await caller.environment()));
+    return id;
   }
 
   #create(caller: Caller, provider: Provider, request: OpenRequest, env: Environment): Session {
     const { rights, settings, trust, events } = this.#options;
-    const { kind, effort, title, parent, key } = request;
+    const { kind, effort, title, prompt, parent, key } = request;
     assertSupported(provider, request);
     const mode = rights.modeFor(caller, provider, request.mode);
     const cwd = existingFolder(
@@ -149,6 +246,7 @@ export class Sessions {
         (request.cwd ?? '.').replace(/^~(?=\/|$)/, () => env.HOME ?? '~'),
       ),
     );
+    rights.assertWorkspace(caller, cwd);
     provider.findProgram(env);
     parent?.assertNotGone();
 
@@ -164,14 +262,15 @@ export class Sessions {
     }
     const total = this.#tree.live.length + 1;
     settings.enforce('limits.sessions', total, `That would make ${total} live sessions`, 'Archive some');
-    this.#assertRoomToRun(provider);
+    this.assertRoomToRun(provider);
 
     if (request.trust !== undefined && caller.role === 'owner') trust.set(cwd, request.trust);
     const session = this.#tree.add({
       id: randomUUID(),
       title,
-      spec: { kind, cwd, effort, mode, model: request.model === USERS_MODEL ? undefined : request.model },
-      details: {},
+      spec: { kind, cwd, effort, mode, model: modelOf(request.model) },
+      details: provider.agent && prompt && !prompt.startsWith('/') ? { title: titleFrom(prompt) } : {},
+      notifies: request.notify ? receiverOf(caller) : undefined,
       parentId: parent?.id,
       opener: { role: caller.role, sessionId: opener?.id },
       depth,
@@ -181,12 +280,6 @@ export class Sessions {
     });
     events.append('session.opened', { sessionId: session.id, kind, parentId: parent?.id });
     return session;
-  }
-
-  #assertRoomToRun(provider: Provider): void {
-    if (!provider.agent) return;
-    const count = this.#tree.live.filter((session) => session.provider.agent && session.running).length + 1;
-    this.#options.settings.enforce('limits.agents', count, `That would make ${count} running agents`, 'Archive some');
   }
 
   #archiveAfterTurn(session: Session): void {
@@ -201,6 +294,7 @@ export class Sessions {
   }
 
   async #shelve(sessions: Session[]): Promise<void> {
+    for (const session of sessions) session.refresh();
     this.#tree.moveToArchive(sessions);
     const stops = sessions.map((session) => session.stop('The session was archived.'));
     for (const { id } of sessions) this.#options.events.append('session.archived', { sessionId: id });

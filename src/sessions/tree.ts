@@ -2,9 +2,8 @@
 import { join } from 'node:path';
 import * as z from 'zod';
 import { MaestroError } from '../base/errors.ts';
-import type { EventLog } from '../base/events.ts';
+import { Listeners } from '../base/listeners.ts';
 import { openStore, type Store } from '../base/store.ts';
-import type { Launcher } from './launcher.ts';
 import { type SessionRecord, sessionRecordSchema } from './model.ts';
 import { Session, type SessionServices } from './session.ts';
 
@@ -28,16 +27,18 @@ class Shelf {
 }
 
 export class Tree {
+  /** Fires for any change of any session, before those who wait for that session hear of it. */
+  readonly changed = new Listeners<Session>();
   readonly #stateDir: string;
   readonly #services: SessionServices;
   readonly #live: Shelf;
   #archive: Shelf | undefined;
 
-  constructor(stateDir: string, events: EventLog, launcher: Launcher) {
+  constructor(stateDir: string, services: Pick<SessionServices, 'events' | 'launcher' | 'questions'>) {
     this.#stateDir = stateDir;
     this.#services = {
-      events,
-      launcher,
+      ...services,
+      changed: this.changed,
       turnsFile: (id) => join(stateDir, 'turns', `${id}.jsonl`),
       saveRecords: () => this.#live.save(),
     };
@@ -82,8 +83,8 @@ export class Tree {
     const archive = this.#openArchive();
     const shelved = { shelf: 'archived', archivedAt: Date.now(), archivesAfterTurn: undefined } as const;
     // Copies go to disk first, so that a failed write leaves the sessions as they were.
-    for (const { id, record } of sessions)
-      archive.sessions.set(id, new Session({ ...record, ...shelved }, this.#services));
+    for (const { id, record, usage } of sessions)
+      archive.sessions.set(id, new Session({ ...record, ...shelved, usage }, this.#services));
     archive.save();
     for (const session of sessions) {
       Object.assign(session.record, shelved);
@@ -107,6 +108,11 @@ export class Tree {
       const above = this.byId(id);
       return above !== undefined && this.descendsFrom(above, ancestor);
     });
+  }
+
+  /** Tells those who wait for a session, if there is one, that something kept outside it has changed. */
+  announce(id: string | undefined): void {
+    this.liveById(id)?.announce();
   }
 
   /** An id, else a whole title, else the start of either; a live session before an archived one. */

@@ -3,8 +3,9 @@ import { MaestroError } from '../base/errors.ts';
 import { until } from '../base/listeners.ts';
 import type { Caller } from './caller.ts';
 import type { Question, Status, TurnResult } from './model.ts';
+import { withdrawNotice } from './notices.ts';
 import type { Hold, Session } from './session.ts';
-import { assertHasTurn } from './views.ts';
+import { assertHasTurn, noteRead, stated } from './views.ts';
 
 export interface Condition {
   /** Wait for this turn to end, whatever the status. */
@@ -30,9 +31,10 @@ export interface Verdict {
 const DORMANT = 'Its program is not running. The next message starts it and resumes the conversation.';
 
 function isIn(session: Session, wanted: Status): boolean {
-  const { status } = session;
-  if (wanted === 'idle') return (status === 'idle' || status === 'done') && !session.turns.hasOpen;
-  return status === wanted;
+  const { status, ownStatus } = session;
+  if (wanted !== 'idle') return status === wanted;
+  // An agent that marks its work for review has come to rest all the same.
+  return ['idle', 'done'].includes(status === 'review' ? ownStatus : status) && !session.turns.hasOpen;
 }
 
 function matches(session: Session, { turn, until: wanted = 'idle', untilNot }: Condition): boolean {
@@ -44,9 +46,9 @@ function matches(session: Session, { turn, until: wanted = 'idle', untilNot }: C
 }
 
 function judge(session: Session, condition: Condition, caller: Caller): Verdict {
-  const { turns, hold, gone, status: finalStatus } = session;
+  const { turns, hold, gone, question, status: finalStatus } = session;
   const matched = matches(session, condition);
-  const stopped = gone ?? (finalStatus === 'dormant' && !turns.hasOpen ? DORMANT : undefined);
+  const stopped = gone ?? (session.ownStatus === 'dormant' && !turns.hasOpen ? DORMANT : undefined);
   const held = hold !== undefined && (caller.role === 'owner' || !hold.told.has(caller.identity));
   return {
     session,
@@ -54,7 +56,7 @@ function judge(session: Session, condition: Condition, caller: Caller): Verdict 
     settled: matched || held || stopped !== undefined,
     finalStatus,
     result: condition.turn ? turns.resultOf(condition.turn) : turns.settled,
-    question: hold?.question,
+    question,
     reason: stopped ?? hold?.reason,
     gone: gone ? true : undefined,
     hold,
@@ -103,14 +105,13 @@ export async function waitFor(
   return { over: await until(sources, isOver, timeoutMs, signal), verdicts };
 }
 
-/** Records that the caller is being told, and fills in a question that only the screen can state. */
+/** Records that the caller is being told, so that it does not hear the same again. */
 export async function handOver(caller: Caller, verdict: Verdict): Promise<Verdict> {
   const { session, hold, result, question } = verdict;
   hold?.told.add(caller.identity);
-  if (result) session.markRead(result.turnId);
-  if (!question || question.text) return verdict;
-  const text = (await session.process?.text('screen').catch(() => '')) ?? '';
-  return { ...verdict, question: { ...question, text } };
+  if (result) noteRead(caller, session, result.turnId);
+  if (question) withdrawNotice(caller.session, 'question', question.id);
+  return { ...verdict, question: question && (await stated(question, session)) };
 }
 
 /** How long `send` stays for the receipt of a message that is next in line. */
@@ -123,17 +124,17 @@ export async function awaitDelivery(
   patienceMs: number,
   signal: AbortSignal,
 ): Promise<void> {
-  const { turns, provider } = session;
+  const { turns } = session;
   const isDecided = (): boolean => {
     const turn = turns.get(turnId);
-    if (!turn || turn.delivered || turn.state === 'ended' || session.hold) return true;
-    if (!provider.agent || turn.state === 'sent') return false;
-    const activity = session.process?.stance.activity;
-    return (
-      turns.inState('queued', 'sent', 'running')[0]?.id !== turnId ||
-      activity === 'working' ||
-      activity === 'compacting'
-    );
+    const { process, hold } = session;
+    if (!turn || turn.delivered || turn.state === 'ended') return true;
+    const { activity, steerable } = process?.stance ?? {};
+    const steers = turn.steer && steerable && !session.parking;
+    if (hold && !steers) return true;
+    if (!(process?.agent ?? session.provider.agent) || turn.state === 'sent' || steers) return false;
+    const busy = activity === 'working' || activity === 'compacting' || turns.inState('sent', 'running').length > 0;
+    return busy || turns.queue[0]?.id !== turnId;
   };
   await until([session.changed], isDecided, Math.min(RECEIPT_PATIENCE_MS, patienceMs), signal);
 }

@@ -1,13 +1,17 @@
 // Every tool, in the order that listings show them.
 import { MaestroError } from '../base/errors.ts';
 import { archive } from './archive.ts';
+import { compact } from './compact.ts';
 import { connect } from './connect.ts';
 import { daemonStatus, daemonStop } from './daemon.ts';
 import { call, help, query } from './discovery.ts';
-import { id, list } from './list.ts';
+import { id, list, statusSet } from './list.ts';
 import { open } from './open.ts';
+import { parked } from './parked.ts';
+import { answer, ask, finish, questions } from './questions.ts';
 import { read } from './read.ts';
 import { send, sendKey } from './send.ts';
+import { swap } from './swap.ts';
 import { TOOLSETS, type Tool } from './tool.ts';
 import { wait } from './wait.ts';
 
@@ -18,6 +22,14 @@ const TOOLS = [
   read,
   list,
   archive,
+  compact,
+  swap,
+  ask,
+  answer,
+  finish,
+  questions,
+  parked,
+  statusSet,
   sendKey,
   id,
   help,

@@ -1,9 +1,8 @@
 import * as z from 'zod';
-import { MODES } from '../base/modes.ts';
-import { cleanText } from '../sessions/messages.ts';
+import { oneLine } from '../sessions/messages.ts';
 import { DEFAULT_KIND, PROVIDERS } from '../sessions/providers/index.ts';
 import type { Session } from '../sessions/session.ts';
-import { callKey, flag, oneOf, sessionTarget } from './fields.ts';
+import { agentChoices, callKey, flag, oneOf, sessionTarget } from './fields.ts';
 import { type Call, defineTool } from './tool.ts';
 
 const MAX_TITLE_CHARS = 200;
@@ -17,17 +16,14 @@ const input = z
     prompt: z.string().optional().describe('The first message.'),
     title: z.string().max(MAX_TITLE_CHARS).optional(),
     cwd: z.string().min(1).optional().describe('Default: yours.'),
-    model: z
-      .string()
-      .regex(/^[ -~]*$/)
-      .optional()
-      .describe("Default, and @user: the user's own choice."),
-    effort: z.string().regex(/^\w+$/).optional().describe('Reasoning effort, such as low or high.'),
-    mode: z.enum(MODES).optional().describe('What it may do unasked. Default and limit for an agent: its own.'),
+    model: agentChoices.model.describe("Default, and @user: the user's own choice."),
+    effort: agentChoices.effort.describe('Such as low or high.'),
+    mode: agentChoices.mode.describe('What it may do unasked. Default and limit for an agent: its own.'),
     parent: sessionTarget.optional().describe('Place it under this session.'),
     child: flag('Place it under your session. The default for an agent.'),
     sibling: flag('Place it beside your session.'),
-    trust: flag("Owner only: trust this repository from now on, which skips agents' trust dialogs."),
+    trust: flag('Owner only: skip trust dialogs in this repository from now on.'),
+    notify: flag('Its results and questions come to you as messages, so you can end your turn.'),
     key: callKey,
   })
   .check(oneOf('parent', 'child', 'sibling'));
@@ -46,7 +42,7 @@ function parentOf(
 export const open = defineTool({
   name: 'open',
   toolset: 'core',
-  summary: 'Start an agent or a shell in a new terminal. Returns at once; then use wait.',
+  summary: 'Start an agent or a shell in a new terminal. Returns at once; then use wait, or notify.',
   effect: 'write',
   access: 'anyone',
   repeatable: true,
@@ -66,10 +62,7 @@ export const open = defineTool({
     const { session, turnId } = await call.sessions.open(caller, {
       ...request,
       kind: request.kind ?? DEFAULT_KIND,
-      title:
-        cleanText(request.title ?? '')
-          .replace(/\s+/g, ' ')
-          .trim() || undefined,
+      title: oneLine(request.title ?? '') || undefined,
       parent: parentOf(request, call),
       key: call.key(),
     });

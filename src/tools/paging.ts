@@ -16,6 +16,24 @@ export function pageOf(whole: string, limit: number, cursor = 0): Page {
   return { text: text.slice(cursor, end), cursor: end };
 }
 
+/** As many items from `cursor` on as fit, and at least one. */
+export function rowsOf<Item, Row>(
+  items: Item[],
+  rowOf: (item: Item) => Row,
+  limit: number,
+  cursor = 0,
+): { rows: Row[]; cursor?: number } {
+  const rows: Row[] = [];
+  let size = 0;
+  for (const item of items.slice(cursor)) {
+    const row = rowOf(item);
+    size += JSON.stringify(row).length + 1;
+    if (size > limit && rows.length > 0) return { rows, cursor: cursor + rows.length };
+    rows.push(row);
+  }
+  return { rows };
+}
+
 /** Tells the caller how to get the next page. */
-export const moreOf = (tool: string, input: object, { cursor }: Page): string | undefined =>
-  cursor === undefined ? undefined : `The text goes on. Call ${tool} with ${JSON.stringify({ ...input, cursor })}.`;
+export const moreOf = (tool: string, input: object, { cursor }: Pick<Page, 'cursor'>): string | undefined =>
+  cursor === undefined ? undefined : `There is more. Call ${tool} with ${JSON.stringify({ ...input, cursor })}.`;

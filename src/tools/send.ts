@@ -1,9 +1,42 @@
 import * as z from 'zod';
+import { MaestroError } from '../base/errors.ts';
 import { KEY_NAMES, pressKey } from '../sessions/keys.ts';
+import { UNSTASHABLE } from '../sessions/providers/provider.ts';
+import type { Session } from '../sessions/session.ts';
 import { assertWaitable, awaitDelivery } from '../sessions/wait.ts';
+import { instructionsLeftOut } from './compact.ts';
 import { callKey, flag, sessionTarget, timeoutSeconds } from './fields.ts';
 import { defineTool } from './tool.ts';
 import { runWait, waitReply } from './wait.ts';
+
+const receiptSchema = z.object({
+  turnId: z.string(),
+  delivered: z.boolean().describe('The program has confirmed that it has the message.'),
+  parked: z.boolean().describe('It is held back by text that somebody left in the composer.'),
+  queued: z.int().describe('How many messages are waiting for this session.'),
+  held: z.enum(UNSTASHABLE).optional().describe('Why `force` could not put the draft aside.'),
+  note: z.string().optional(),
+});
+
+type Receipt = z.infer<typeof receiptSchema>;
+
+function receiptOf(session: Session, turnId: string, text: string): Receipt {
+  const { turns, parking } = session;
+  const { delivered = false, state, steer, message } = turns.get(turnId) ?? {};
+  const waits = state === 'queued';
+  const notes = [
+    waits && steer && !parking && 'It cannot safely join the running turn, so it is first in the queue.',
+    message?.compact && !message.text && text.trim() !== '/compact' && instructionsLeftOut(session),
+  ];
+  return {
+    turnId,
+    delivered,
+    parked: waits && parking !== undefined,
+    queued: turns.inState('queued').length,
+    held: waits && parking !== 'draft' ? parking : undefined,
+    note: notes.find((note) => typeof note === 'string'),
+  };
+}
 
 export const send = defineTool({
   name: 'send',
@@ -16,31 +49,34 @@ export const send = defineTool({
     target: sessionTarget,
     text: z.string(),
     wait: flag('Wait for this message to be answered.'),
+    notify: flag('Get the reply as a message instead.'),
+    steer: flag('Into the running turn, or else first in the queue.'),
+    force: flag("As steer, and also past a person's draft."),
+    enter: flag('False types it without submitting.'),
     timeout: timeoutSeconds,
     key: callKey,
   }),
   output: z.object({
-    turnId: z.string(),
-    delivered: z.boolean().describe('The program has confirmed that it has the message.'),
-    parked: z.boolean().describe('It is held back by text that somebody left in the composer.'),
-    queued: z.int().describe('How many messages are waiting for this session.'),
+    ...receiptSchema.shape,
     ...waitReply.partial().shape,
   }),
   cli: {
     positionals: ['target', 'text'],
     stdin: ['text'],
-    examples: ['send "api tests" "Now add a test for the fix." --wait', 'send review - < notes.md'],
+    examples: [
+      'send "api tests" "Now add a test for the fix." --wait',
+      'send review - < notes.md',
+      'send api "Stop, and revert that." --force',
+    ],
   },
-  async run({ text, wait, timeout }, call) {
+  async run(request, call) {
+    const { wait, timeout } = request;
     const session = call.target();
+    if (wait && request.enter === false)
+      throw new MaestroError('invalid_input', 'Text that is not submitted gets no reply to wait for.');
     if (wait) assertWaitable(call.caller, session);
-    const turnId = await call.sessions.send(call.caller, session, text, call.key());
-    const receipt = (): { turnId: string; delivered: boolean; parked: boolean; queued: number } => ({
-      turnId,
-      delivered: session.turns.get(turnId)?.delivered ?? false,
-      parked: Boolean(session.process?.parked) && session.turns.get(turnId)?.state === 'queued',
-      queued: session.turns.inState('queued').length,
-    });
+    const turnId = await call.sessions.send(call.caller, session, { ...request, key: call.key() });
+    const receipt = (): Receipt => receiptOf(session, turnId, request.text);
     if (wait) {
       // Only a reply that outlives this daemon uses these fields, and it cannot know how delivery went.
       const waited = await runWait({ target: session.id, turn: turnId, timeout }, call, { turnId });
@@ -49,14 +85,17 @@ export const send = defineTool({
     await awaitDelivery(session, turnId, call.answerBy - Date.now(), call.signal);
     const { delivered } = receipt();
     // A turn that ended without being delivered has only bad news, which must not wait for a wait.
-    return { ...receipt(), result: delivered ? undefined : session.turns.resultOf(turnId) };
+    const news = delivered
+      ? {}
+      : { result: session.turns.resultOf(turnId), question: session.hold && session.question };
+    return { ...receipt(), ...news };
   },
 });
 
 export const sendKey = defineTool({
   name: 'send_key',
   toolset: 'sessions',
-  summary: 'Press one key in a session: to interrupt it, or to answer a dialog.',
+  summary: 'Press one key in a session: to interrupt it, or to work a menu.',
   effect: 'write',
   access: 'keys',
   input: z.strictObject({ target: sessionTarget, key: z.string().describe(`${KEY_NAMES}.`) }),

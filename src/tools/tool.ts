@@ -3,11 +3,14 @@ import * as z from 'zod';
 import type { CliSpelling, Reply } from '../base/client/contract.ts';
 import type { EventLog } from '../base/events.ts';
 import type { Home } from '../base/home.ts';
+import type { Asking } from '../sessions/asking.ts';
 import type { Caller } from '../sessions/caller.ts';
 import type { CallKey } from '../sessions/model.ts';
+import type { Questions } from '../sessions/questions.ts';
 import type { Rights, TargetAccess } from '../sessions/rights.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
+import type { Swaps } from '../sessions/swaps.ts';
 import type { Tree } from '../sessions/tree.ts';
 import type { Page } from './paging.ts';
 
@@ -38,6 +41,9 @@ export interface DaemonControl {
 export interface Services {
   home: Home;
   sessions: Sessions;
+  swaps: Swaps;
+  asking: Asking;
+  questions: Questions;
   tree: Tree;
   rights: Rights;
   events: EventLog;
@@ -67,6 +73,8 @@ export interface Call extends Services {
   progress(message: string): void;
   /** Says how to finish this call should the daemon restart. */
   continueWith(continuation: Continuation): void;
+  /** How much text this client can take in one reply. */
+  pageChars: number;
   /** Cuts text to what this client can take, or to its `share` of that. */
   page(text: string, options?: { cursor?: number; share?: number }): Page;
   /** Runs another tool through the whole pipeline. */

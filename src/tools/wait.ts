@@ -7,8 +7,6 @@ import { DEFAULT_TIMEOUT_SECONDS, flag, oneOf, sessionTarget, timeoutSeconds } f
 import { moreOf } from './paging.ts';
 import { type Call, defineTool } from './tool.ts';
 
-const HOW_TO_ANSWER = 'The owner sees it with "maestro read --view screen" and answers with "maestro send-key".';
-
 const input = z
   .strictObject({
     target: sessionTarget.optional(),
@@ -21,7 +19,7 @@ const input = z
     all: flag('With targets: wait for every one.'),
     turn: z.string().optional().describe('Wait for this turnId to end.'),
     until: z.enum(STATUSES).optional().describe('Default idle, which includes done and means that no turn is left.'),
-    untilNot: z.enum(STATUSES).optional().describe('Wait until the status is any other.'),
+    untilNot: z.enum(STATUSES).optional(),
     timeout: timeoutSeconds,
   })
   .check(oneOf('target', 'targets'), oneOf('turn', 'until', 'untilNot'), oneOf('turn', 'targets'));
@@ -31,11 +29,10 @@ const sessionRow = z.object({
   result: z
     .object({ turnId: z.string(), ...endingSchema.shape, cursor: z.int().optional(), more: z.string().optional() })
     .optional()
-    .describe('`{turnId, outcome, text, exitCode?, background?}`. Absent while the turn is still open.'),
-  question: questionSchema
-    .extend({ hint: z.string().optional() })
-    .optional()
-    .describe('`{kind, text}`: what it needs to know.'),
+    .describe(
+      '`{turnId, outcome, text, exitCode?, background?, report?, note?}`. Absent while the turn is still open.',
+    ),
+  question: questionSchema.optional().describe('`{id, kind, text, options?, to, hint}`: what it needs to know.'),
   reason: z.string().optional().describe('Why the session will get no further by itself.'),
   gone: z.boolean().optional().describe('It has exited or been archived.'),
 });
@@ -67,11 +64,18 @@ function rowOf(
   return {
     finalStatus,
     result: page && { ...result, ...page, more: moreOf('read', { target: session.id, turn: result.turnId }, page) },
-    question: question && { ...question, hint: question.kind === 'continuation' ? undefined : HOW_TO_ANSWER },
+    question: question && { ...question, text: call.page(question.text, { share: 1 / call.targets.length }).text },
     reason,
     gone,
   };
 }
+
+export const deadlineOf = ({ startedAt }: Call, seconds = DEFAULT_TIMEOUT_SECONDS): number =>
+  seconds === 0 ? Infinity : startedAt + seconds * 1000;
+
+/** As a `timeout`. */
+export const secondsLeft = (deadline: number): number =>
+  deadline === Infinity ? 0 : Math.max(Math.ceil((deadline - Date.now()) / 1000), 1);
 
 /** `settled` holds the fields of a send that is now waiting. */
 export async function runWait(
@@ -81,8 +85,7 @@ export async function runWait(
 ): Promise<z.input<typeof output>> {
   const { caller, targets, startedAt, signal } = call;
   if (targets.length === 0) throw new MaestroError('invalid_input', 'wait needs "target" or "targets".');
-  const seconds = request.timeout ?? DEFAULT_TIMEOUT_SECONDS;
-  const deadline = seconds === 0 ? Infinity : startedAt + seconds * 1000;
+  const deadline = deadlineOf(call, request.timeout);
   const ids = targets.map(({ id }) => id);
   const again = { ...request, ...(request.targets ? { targets: ids } : { target: ids[0] }) };
   call.continueWith({ tool: 'wait', arguments: again, settled });
@@ -101,12 +104,11 @@ export async function runWait(
   const pending = !waited.over && call.answerBy < deadline;
   const timedOut = !waited.over && !pending;
   const waitedMs = Date.now() - startedAt;
-  const left = seconds && Math.max(Math.ceil((deadline - Date.now()) / 1000), 1);
   const reply = {
     matched: request.all ? verdicts.every(({ matched }) => matched) : verdicts.some(({ matched }) => matched),
     timedOut,
     waitedMs,
-    ...(pending && { pending, next: { tool: 'wait', arguments: { ...again, timeout: left } } }),
+    ...(pending && { pending, next: { tool: 'wait', arguments: { ...again, timeout: secondsLeft(deadline) } } }),
   };
   if (!request.targets && verdicts[0]) return { ...reply, ...rowOf(verdicts[0], call) };
   const sessions = verdicts.map((verdict) => {

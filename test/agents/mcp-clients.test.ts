@@ -4,11 +4,8 @@ import { createServer, request } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { AGENTS_BIN, MAESTRO_BIN } from '../../fixtures/scratch.ts';
+import { AGENTS_BIN, MAESTRO_BIN, NEWER_NODE } from '../../fixtures/scratch.ts';
 import { newWorld } from '../support.ts';
-
-/** The suite needs Node 22 or later, which the tests themselves do not. */
-const SUITE_NODE = process.env.CONFORMANCE_NODE ?? process.execPath;
 
 /** The suite's other scenarios need fixture tools of its own on the server. */
 const SCENARIOS = [
@@ -41,10 +38,8 @@ test.each(SCENARIOS)('passes the MCP conformance scenario %s', async (scenario) 
   const world = newWorld();
   const { url, tokenFile } = await world.json(['daemon', 'start']);
   const args = ['server', '--url', await withToken(url, readFileSync(tokenFile, 'utf8')), '--scenario', scenario];
-  const { code, stdout, stderr } = await world.run(SUITE_NODE, [join(AGENTS_BIN, 'conformance'), ...args]);
-  expect(stdout, `${stderr}\nOn Node 20, set CONFORMANCE_NODE to a newer node.`).toMatch(
-    /Passed: ([1-9]\d*)\/\1, 0 failed/,
-  );
+  const { code, stdout, stderr } = await world.run(NEWER_NODE, [join(AGENTS_BIN, 'conformance'), ...args]);
+  expect(stdout, `${stderr}\nOn Node 20, set NEWER_NODE to a newer node.`).toMatch(/Passed: ([1-9]\d*)\/\1, 0 failed/);
   expect(code).toBe(0);
 });
 

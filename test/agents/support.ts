@@ -1,10 +1,9 @@
+import { parse } from 'jsonc-parser';
 import { onTestFinished } from 'vitest';
+import { installAgents } from '../../fixtures/kinds/index.ts';
 import { startModelServer } from '../../fixtures/models/server.ts';
-import { installAgents } from '../../fixtures/scratch.ts';
 import type { Json } from '../../fixtures/world.ts';
 import { newWorld } from '../support.ts';
-
-export const KINDS = ['claude', 'codex'] as const;
 
 export const NEVER = new Promise(() => {});
 
@@ -19,5 +18,5 @@ export async function agentWorld() {
   return { world, mcp, script: model.script, open };
 }
 
-/** The JSON in a tool result as the model got it. Codex puts a line of timing before it. */
-export const jsonIn = (text = ''): Json => JSON.parse(text.slice(text.indexOf('{'), text.lastIndexOf('}') + 1));
+/** The JSON in a tool result as the model got it. Agents put lines of their own round it, or give it twice. */
+export const jsonIn = (text = ''): Json => parse(text.slice(text.indexOf('{')));

@@ -3,7 +3,9 @@ import { join } from 'node:path';
 import { parse } from 'smol-toml';
 import { expect, test } from 'vitest';
 import { echoOf } from '../../fixtures/models/script.ts';
-import { agentWorld, jsonIn, KINDS } from './support.ts';
+import { agentWorld, jsonIn } from './support.ts';
+
+const KINDS = ['claude', 'codex'];
 
 const read = (path: string) => readFileSync(path, 'utf8');
 

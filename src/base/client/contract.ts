@@ -13,7 +13,7 @@ export type Hello = {
   toolsets?: string;
 };
 
-/** From the daemon: it is stopping on purpose, so do not start another to finish open calls. */
+/** From the daemon: it is stopping on purpose, so do not start another for the `requestIds` that it leaves open. */
 export const STOPPING = 'notifications/maestro/stopping';
 
 /** Key in a tool call's `_meta`, which lets a call that is sent again after a restart act once and keep its deadline. */
@@ -68,6 +68,10 @@ export interface CliSpelling {
   positionals?: string[];
   /** The list field that takes the place of the last positional when it is given more than once. */
   several?: string;
+  /** Further words are added to the last positional. */
+  joinsWords?: boolean;
+  /** The field of the reply that, if false, makes the exit code that of a wait that did not match. Default `matched`. */
+  success?: string;
   /** Text fields that `-` reads from stdin. */
   stdin?: string[];
   /** Print only this field of the reply, unless `--json` asks for all of it. A list is printed alone in either case. */

@@ -14,7 +14,7 @@ export interface Message {
   jsonrpc: '2.0';
   id?: Id | null;
   method?: string;
-  params?: { _meta?: object; uri?: string; requestId?: Id; [field: string]: unknown };
+  params?: { _meta?: object; uri?: string; requestId?: Id; requestIds?: Id[]; [field: string]: unknown };
   result?: unknown;
   error?: { code: number; message: string };
 }
@@ -131,10 +131,10 @@ export class DaemonLink {
   #adopt(socket: Socket): void {
     if (this.#closed) return void socket.destroy();
     this.#socket = socket;
-    let stopping = false;
+    let stopping: Id[] | undefined;
     onLines(socket, (line) => {
       const message: Message = JSON.parse(line);
-      if (message.method === STOPPING) stopping = true;
+      if (message.method === STOPPING) stopping = message.params?.requestIds ?? [];
       else if (message.id !== REPLAY_ID) this.#deliver(message);
     });
     socket.once('close', () => this.#lost(stopping));
@@ -167,12 +167,15 @@ export class DaemonLink {
     else if (request.method === 'resources/unsubscribe') this.#standing.delete(uri);
   }
 
-  #lost(stopping: boolean): void {
+  /** `stopping` holds the requests that a daemon which stopped on purpose had begun. Later ones never reached it. */
+  #lost(stopping: Id[] | undefined): void {
     this.#socket = undefined;
     if (this.#closed) return;
     const subscribed = [...this.#standing.values()].some(({ params }) => params?.uri);
     if (stopping) {
-      this.#failOpenRequests(new Error('The daemon was stopped during this call. Calling again starts it.'));
+      this.#failOpenRequests(new Error('The daemon was stopped during this call. Calling again starts it.'), stopping);
+      for (const request of this.#open.values()) request.sends = 0;
+      if (this.#open.size > 0) void this.#connect();
     } else if ([...this.#open.values()].some(({ sends }) => sends >= MAX_SENDS)) {
       this.#failOpenRequests(
         new Error(`The daemon went away ${MAX_SENDS} times during this call. See ${this.#home.logFile}.`),
@@ -182,10 +185,10 @@ export class DaemonLink {
     }
   }
 
-  #failOpenRequests(error: unknown): void {
+  #failOpenRequests(error: unknown, only?: Id[]): void {
     this.failure = error;
-    const requests = [...this.#open];
-    this.#open.clear();
+    const requests = [...this.#open].filter(([id]) => only?.includes(id) ?? true);
+    for (const [id] of requests) this.#open.delete(id);
     for (const [id, { message }] of requests) {
       const answer =
         message.method === 'tools/call'

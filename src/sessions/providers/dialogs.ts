@@ -1,21 +1,63 @@
-// The open dialogs of a program that reports its status with OSC 7501.
-import type { Question } from '../model.ts';
+// What providers share in following and answering dialogs.
+import * as z from 'zod';
+import { MaestroError } from '../../base/errors.ts';
+import type { Screen } from '../terminal/protocol.ts';
+import type { Dialog, DialogPart } from './provider.ts';
 
 /** By the id of the status record that reported them. The program's own record has none. */
-export type Dialogs = Record<string, Question>;
+export type Dialogs = Record<string, Dialog>;
 
-const KINDS: Record<string, Question['kind']> = { permission: 'permission', question: 'question', auth: 'auth' };
+const KINDS: Record<string, Dialog['kind']> = { permission: 'permission', question: 'question', auth: 'auth' };
 
-/** `describe` adds what the provider knows beyond the report. */
+/** Follows the dialogs of a program that reports its status with OSC 7501. `describe` adds to what the report says. */
 export function trackDialogs(
   dialogs: Dialogs,
   fields: Record<string, string>,
-  describe: Partial<Question> = {},
+  describe: Partial<Dialog> = {},
 ): Dialogs {
   const { id = '', state, kind = '', msg } = fields;
   const { [id]: _closed, ...others } = dialogs;
   if (state !== 'blocked') return others;
-  return { ...others, [id]: { kind: KINDS[kind] ?? 'screen', text: msg ?? '', ...describe } };
+  const known = KINDS[kind];
+  return { ...others, [id]: { kind: known ?? 'screen', text: (known && msg) || '', ...describe } };
 }
 
-export const firstDialog = (dialogs: Dialogs): Question | undefined => Object.values(dialogs)[0];
+export const firstDialog = (dialogs: Dialogs): Dialog | undefined => Object.values(dialogs)[0];
+
+const MAX_SUBJECT_CHARS = 8000;
+
+/** The text of a request to use a tool: a shell command as it is, and any other input as JSON. */
+export function permissionText(tool: string, input: unknown): string {
+  const isCommand = typeof input === 'object' && input !== null && 'command' in input;
+  const subject = isCommand && typeof input.command === 'string' ? input.command : JSON.stringify(input);
+  const rest = (subject?.length ?? 0) - MAX_SUBJECT_CHARS;
+  if (rest <= 0) return `approve ${tool}: ${subject}`;
+  return `approve ${tool}: ${subject.slice(0, MAX_SUBJECT_CHARS).toWellFormed()}\n[${rest} more characters, which only the terminal shows]`;
+}
+
+const questionsSchema = z.object({
+  questions: z
+    .array(z.object({ question: z.string(), options: z.array(z.object({ label: z.string() })).optional() }))
+    .min(1),
+});
+
+/** An agent's own question, from the input of the tool with which it asks. */
+export function ownQuestion(input: unknown, ref?: string): Dialog {
+  const parts = questionsSchema
+    .safeParse(input)
+    .data?.questions.map(
+      ({ question, options = [] }): DialogPart => ({ text: question, options: options.map(({ label }) => label) }),
+    );
+  if (!parts) return { kind: 'question', text: '', ref };
+  const numbered = parts.map(({ text, options }, index) => `${index + 1}. ${text} (${options.join(', ')})`);
+  return { kind: 'question', text: parts.length === 1 ? (parts[0]?.text ?? '') : numbered.join('\n'), parts, ref };
+}
+
+/** For `screenWhen`. */
+export const showing =
+  (pattern: RegExp) =>
+  ({ rows }: Screen): boolean =>
+    rows.some((row) => pattern.test(row));
+
+export const notAnswerable = (why: string): MaestroError =>
+  new MaestroError('invalid_input', `${why} The owner settles it with "maestro attach" or "maestro send-key".`);

@@ -1,54 +1,96 @@
 // What maestro needs to know about one kind of program. Each folder beside this file supplies it for one kind.
 import type { Environment, Home } from '../../base/home.ts';
-import type { Details, Ending, LaunchSpec, Question } from '../model.ts';
+import type { Details, Ending, LaunchSpec, Message, QuestionKind, Usage } from '../model.ts';
 import type { Screen, ShellSpec, TerminalSignal } from '../terminal/protocol.ts';
 
 export type Signal =
   | TerminalSignal
   /** The program's MCP client has fetched maestro's tools. */
   | { type: 'tools-listed' }
-  /** Something outside the terminal may have changed, such as the file named by `Stance.awaits`. */
+  /** A file may have changed: the one in `Stance.watches`, or any that holds details which somebody is about to read. */
   | { type: 'refresh' }
+  /** The screen, whenever it has changed, while `Stance.watches` asks for it. */
+  | { type: 'screen'; screen: Screen }
+  /** From the provider's own `Connection`. Unlike the terminal's signals, these are not replayed after a restart. */
+  | { type: 'event'; body: unknown }
   /** The time in `Stance.awaits` is up. */
   | { type: 'overdue' };
 
 export type Fact =
   /** The program has taken a message: the one just typed by us, else a person's, or its own if `byItself`. */
   | { type: 'started'; byItself?: boolean }
+  /** The words of the running turn's message. They matter only where a person typed them. */
+  | { type: 'prompt'; text: string }
+  /** The conversation has been compacted, in the running turn. */
+  | { type: 'compacted' }
   /** What was running is over. */
   | { type: 'ended'; ending: Ending }
   /** A typed turn was not read, or only up to `rest`, and must be delivered again. */
   | { type: 'returned'; turnId: string; rest?: string }
   /** The program may have put the last message back in its composer. */
   | { type: 'leftover' }
-  | { type: 'details'; details: Details };
+  /** A held hook post needs nobody's decision, and gets this body or none. */
+  | { type: 'released'; post: number; body?: unknown }
+  | { type: 'details'; details: Details }
+  | { type: 'usage'; usage: Usage };
 
 export interface Observation<State> {
   state: State;
   facts?: Fact[];
 }
 
+/** One of the things that an agent's own question asks. */
+export interface DialogPart {
+  text: string;
+  options: string[];
+}
+
+export interface Dialog {
+  kind: Exclude<QuestionKind, 'ask' | 'approval'>;
+  /** With no text, the screen is the question. */
+  text: string;
+  /** Tells it from the next dialog, should that follow with no gap. */
+  ref?: string;
+  /** For kind `question`, which can be answered only if it has them. */
+  parts?: DialogPart[];
+  hint?: string;
+}
+
+export type Answer =
+  /** To a trust dialog, or to a permission for this once: never the choice that saves a rule or changes the mode. */
+  | { allow: boolean; reason?: string }
+  /** For each part, one of its options exactly as it is spelled there, or free text. */
+  | { replies: string[] };
+
+/** Tells whether the agent has been given a refusal's reason. If not, that follows as a message. */
+export type Answered = { reasonGiven: boolean } | undefined;
+
 /** Where the program stands between signals. */
 export interface Stance {
   activity: 'starting' | 'idle' | 'working' | 'compacting';
-  /** Whether a message may be typed now. */
+  /** Whether a message may be delivered now. */
   listening: boolean;
-  question?: Question;
+  /** Whether a message may join the running turn now, and no dialog that opens at this instant could take it. */
+  steerable?: boolean;
+  /** When the composer has to be seen empty before a message goes. Default: always. `touched`: once a person has typed. */
+  checksComposer?: 'touched' | 'never';
+  dialog?: Dialog;
   /** Set while a usage limit holds. */
   limit?: string;
-  /** Something is due that may never come. */
-  awaits?: { ms: number; file?: string };
-}
-
-export interface Message {
-  text: string;
-  /** A `/command` of the owner's, to be run rather than sent to the model. */
-  command?: boolean;
+  /** Something is due that may never come. The time starts afresh when `what` changes. */
+  awaits?: { what: string; ms: number };
+  /** Asks for `refresh` signals as a file changes, which need not exist yet, and for `screen` signals. */
+  watches?: { file?: string; screen?: boolean };
+  /** In a shell: the kind of the agent that has been started there by hand. */
+  guest?: string;
 }
 
 export interface LaunchContext {
   spec: LaunchSpec;
-  /** From the session's previous process, if it had one. */
+  /**
+   * From the session's previous process, whose conversation is to be resumed. A `conversationId` with no `transcript`
+   * may be one that the user named, so that failing to find it must fail the start.
+   */
   details: Details;
   trusted: boolean;
   program: string;
@@ -57,17 +99,29 @@ export interface LaunchContext {
   mcpUrl: string;
   hookUrl: string;
   home: Home;
+  /** An empty, private folder for this process, which is removed when it ends. */
+  folder: string;
 }
 
 export interface Launch<State> {
   args: string[];
-  /** Added to the context's. */
+  /** Added to the context's. Sessions that this one opens do not inherit them. */
   env?: Environment;
   shell?: ShellSpec;
   state: State;
 }
 
 export type ComposerState = 'empty' | 'draft' | 'hidden';
+
+/** The keys that take a draft out of the composer before a message, and those that put it back after. */
+export interface Stash {
+  before: string;
+  after?: string;
+}
+
+export const UNSTASHABLE = ['draft-too-tall', 'no-kill-ring', 'stash-in-use'] as const;
+
+export type Unstashable = (typeof UNSTASHABLE)[number];
 
 /** What an agent passes on to the commands it runs. */
 export interface Footprint {
@@ -77,23 +131,60 @@ export interface Footprint {
   scrub(env: Environment): Environment;
 }
 
+/** A provider's hands on its running program. While it answers a dialog, each of these fails once that has closed. */
+export interface Controls<State> {
+  state(): State;
+  /** Waits until the screen `shows` something, and resolves with it. Fails after some seconds. */
+  screenWhen(shows: (screen: Screen) => boolean): Promise<Screen>;
+  type(keys: string): Promise<void>;
+  /** False if the post is no longer open. */
+  replyToHook(post: number, body: unknown): Promise<boolean>;
+  /** Resolves true once the dialog that is being answered has closed, and false if it has not within `ms`. */
+  closes(ms: number): Promise<boolean>;
+  /** The program's environment, for what must not be stored in the state. */
+  environment(): Promise<Environment>;
+  /** Hands `observe` an `event` signal. */
+  emit(body: unknown): void;
+}
+
+/** A channel to the program beside its terminal. Each daemon that follows the program makes its own. */
+export interface Connection {
+  /** Follows the turn's `input` signal. `observe` still has to confirm the message with `started`. */
+  deliver(message: Message, turnId: string): Promise<void>;
+  answer?(answer: Answer, dialog: Dialog, controls: Controls<unknown>): Promise<Answered>;
+  close(): void;
+}
+
+export interface Agent<State> {
+  /** The newest version that the tests run. */
+  testedVersion: string;
+  footprint: Footprint;
+  /** The `app` of its status reports, by which it is recognised when started by hand. */
+  statusApp?: string;
+  /** Absent where the program's own list depends on the model. */
+  efforts?: string[];
+  /** Where it is false, a `compact` message has no text. */
+  compactTakesInstructions: boolean;
+  /** Absent where a draft cannot be given back. */
+  stash?(screen: Screen): Stash | Unstashable;
+  /** Answers the open dialog, unless the `Connection` does. `observe` still has to see it close. */
+  answer?(answer: Answer, dialog: Dialog, controls: Controls<State>): Promise<Answered>;
+}
+
 /** `State` is stored as JSON and read back by later releases while the program is still running. */
 export interface Provider<State = unknown> {
   kind: string;
   /** Absent for a shell. */
-  agent?: {
-    footprint: Footprint;
-    /** Absent where the program's own list depends on the model. */
-    efforts?: string[];
-    readComposer(screen: Screen): ComposerState;
-  };
+  agent?: Agent<State>;
   /** The absolute path of the program. */
   findProgram(env: Environment): string;
   launch(context: LaunchContext): Launch<State> | Promise<Launch<State>>;
   observe(state: State, signal: Signal): Observation<State>;
   stance(state: State): Stance;
-  /** The keystrokes that submit a message. `device` is the program's terminal. */
+  readComposer(screen: Screen, state: State): ComposerState;
+  /** The keystrokes that submit or stage a message. None hand it to the `Connection`. `device` is the terminal's. */
   encode(message: Message, state: State, device: string): string | Promise<string>;
+  connect?(controls: Controls<State>): Connection;
 }
 
 /** Registers maestro with an agent that the user starts by hand. */

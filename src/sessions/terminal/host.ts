@@ -81,7 +81,8 @@ export class Host {
           output: () => notify({ notice: 'output', id }),
         }),
       acknowledge: ({ id, cursor }) => terminal(id).acknowledge(cursor),
-      write: ({ id, data, turnId, cursor }) => terminal(id).write(data, turnId, cursor),
+      write: ({ id, ...write }) => terminal(id).write(write),
+      replyToHook: ({ id, post, body }) => terminal(id).heldPosts.reply(post, body),
       screen: ({ id }) => terminal(id).screen.snapshot(),
       text: async ({ id, view }) =>
         view === 'command' ? (terminal(id).commandOutput ?? '') : terminal(id).screen.text(view),

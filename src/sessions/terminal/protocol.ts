@@ -8,10 +8,12 @@ export const HOST_PROTOCOL = 1;
 export type TerminalSignal =
   /** OSC 7501, with `msg` and `title` decoded. */
   | { type: 'status'; fields: Record<string, string> }
-  /** The JSON that a program posted to the hook listener. */
-  | { type: 'hook'; body: unknown }
-  /** A write to the terminal. It has a turn's id if it delivered that turn. */
-  | { type: 'input'; turnId?: string }
+  /** The JSON that a program posted to its hook URL. `?name=` there gives `name`, and `?hold` gives `post`. */
+  | { type: 'hook'; body: unknown; name?: string; post?: number }
+  /** A post that was held open has been answered, or the program has given it up. */
+  | { type: 'hook-closed'; post: number }
+  /** A write to the terminal. It has a turn's id if it delivered that turn, and `typed` if it may be a person's text. */
+  | { type: 'input'; turnId?: string; typed?: boolean }
   /** OSC 133: the shell's line editor is reading, at its usual prompt or for the rest of a command. */
   | { type: 'prompt'; continuation: boolean }
   | { type: 'command-started' }
@@ -51,8 +53,10 @@ export interface Screen {
   rows: string[];
   cursorRow: number;
   cursorColumn: number;
-  /** The cursor's row without its dim cells, which is how placeholders are drawn. */
-  cursorRowSolid: string;
+  /** The rows without their dim and italic cells, which is how placeholders and suggestions are drawn. */
+  solidRows: string[];
+  /** Where the newest prompt with an OSC 133 B mark ends, while that is on the screen. */
+  promptEnd?: { row: number; column: number };
   /** Grows with every output. */
   revision: number;
 }
@@ -76,6 +80,13 @@ export interface ShellSpec {
   gate: string;
 }
 
+export interface Write {
+  data: string;
+  turnId?: string;
+  typed?: boolean;
+  cursor?: number;
+}
+
 export interface Followed {
   pid: number;
   device: string;
@@ -95,7 +106,9 @@ export interface HostMethods {
    * With `cursor`, writes only if no later signal exists. The write is a signal itself, so it can neither land on a
    * dialog that the daemon has yet to hear of, nor happen twice.
    */
-  write(params: { id: string; data: string; turnId?: string; cursor?: number }): boolean;
+  write(params: { id: string } & Write): boolean;
+  /** Answers a post that is held open, with no body if there is none. False if it is no longer open. */
+  replyToHook(params: { id: string; post: number; body?: unknown }): boolean;
   screen(params: { id: string }): Promise<Screen>;
   text(params: { id: string; view: 'screen' | 'scrollback' | 'command' }): Promise<string>;
   /** Asks for one `output` notice, as soon as the screen is past `revision`. */

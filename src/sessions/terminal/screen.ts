@@ -1,6 +1,6 @@
 // A terminal's screen, kept by a headless emulator.
 import { Unicode11Addon } from '@xterm/addon-unicode11';
-import { type IBufferLine, Terminal } from '@xterm/headless';
+import { type IBufferCell, type IBufferLine, type IMarker, Terminal } from '@xterm/headless';
 import type { Screen } from './protocol.ts';
 import { COLUMNS, ROWS } from './pty.ts';
 
@@ -14,13 +14,15 @@ const BATCH_MS = 50;
 /** Requests for the terminal's identity, cursor or modes. The program may be waiting for the answer. */
 const QUERY = /\x1b\[[?>=\d;$]*[cnp]|\x1bP/;
 
-function solidText(line: IBufferLine | undefined): string {
+const isFaint = (cell: IBufferCell | undefined): boolean => Boolean(cell?.isDim() || cell?.isItalic());
+
+/** `cell` is scratch space. */
+function solidText(line: IBufferLine | undefined, cell: IBufferCell): string {
   let text = '';
-  for (let column = 0; line && column < line.length; column++) {
-    const cell = line.getCell(column);
+  for (let column = 0; line?.getCell(column, cell); column++) {
     // A program that draws its own cursor shows a placeholder's first character in inverse rather than dim.
-    const faint = cell?.isDim() || (cell?.isInverse() && line.getCell(column + 1)?.isDim());
-    text += (!faint && cell?.getChars()) || ' ';
+    const faint = isFaint(cell) || (cell.isInverse() && isFaint(line.getCell(column + 1)));
+    text += (!faint && cell.getChars()) || ' ';
   }
   return text.trimEnd();
 }
@@ -36,6 +38,7 @@ export class Emulator {
   });
   /** Characters not yet drawn, in the batch or in the emulator's own queue. */
   #backlog = 0;
+  #promptEnd: { line: IMarker | undefined; column: number } | undefined;
   #batch = '';
   #timer: NodeJS.Timeout | undefined;
 
@@ -44,6 +47,12 @@ export class Emulator {
     this.#terminal.loadAddon(new Unicode11Addon());
     this.#terminal.unicode.activeVersion = '11';
     this.#terminal.onData(answer);
+    this.#terminal.parser.registerOscHandler(133, (mark) => {
+      if (!mark.startsWith('B')) return true;
+      this.#promptEnd?.line?.dispose();
+      this.#promptEnd = { line: this.#terminal.registerMarker(), column: this.#terminal.buffer.active.cursorX };
+      return true;
+    });
   }
 
   write(text: string): void {
@@ -59,15 +68,16 @@ export class Emulator {
     const { revision } = this;
     await this.#drawn();
     const buffer = this.#terminal.buffer.active;
-    const lineAt = (row: number): IBufferLine | undefined => buffer.getLine(buffer.baseY + row);
+    const lines = Array.from({ length: this.#terminal.rows }, (_, row) => buffer.getLine(buffer.baseY + row));
+    const rows = lines.map((line) => line?.translateToString(true).trimEnd() ?? '');
+    const cell = buffer.getNullCell();
+    const promptRow = (this.#promptEnd?.line?.line ?? -1) - buffer.baseY;
     return {
-      rows: Array.from(
-        { length: this.#terminal.rows },
-        (_, row) => lineAt(row)?.translateToString(true).trimEnd() ?? '',
-      ),
+      rows,
+      solidRows: lines.map((line, row) => (rows[row] ? solidText(line, cell) : '')),
       cursorRow: buffer.cursorY,
       cursorColumn: buffer.cursorX,
-      cursorRowSolid: solidText(lineAt(buffer.cursorY)),
+      promptEnd: this.#promptEnd && promptRow >= 0 ? { row: promptRow, column: this.#promptEnd.column } : undefined,
       revision,
     };
   }

@@ -5,7 +5,7 @@
 // still in that queue. The daemon then delivers it as commands of their own, each with its own result.
 import { closeSync, constants, openSync, rmSync, writeSync } from 'node:fs';
 import { CommandOutput } from './command-output.ts';
-import type { ShellSpec, TerminalSignal, UnreadInput } from './protocol.ts';
+import type { ShellSpec, TerminalSignal, UnreadInput, Write } from './protocol.ts';
 import { type Pty, readAvailable } from './pty.ts';
 
 /**
@@ -15,11 +15,6 @@ import { type Pty, readAvailable } from './pty.ts';
 const MARK = /^133;(\w)(?:;([^;]*))?;maestro=(\w+)(?:;(\d+);(.*))?$/s;
 /** Hands a long line to the program in parts. It is not itself read. */
 const END_OF_PART = /\x04/g;
-
-export interface Write {
-  data: string;
-  turnId?: string;
-}
 
 const linesOf = (text: string): string[] => text.match(/[^\r\n]*[\r\n]/g) ?? [];
 

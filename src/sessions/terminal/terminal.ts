@@ -1,7 +1,8 @@
 // One terminal in the host: a program in a pty, its screen, and the numbered journal of its signals.
 import { log } from '../../base/log.ts';
+import { HeldPosts } from './held-posts.ts';
 import { OscScanner, parseStatus } from './osc-scanner.ts';
-import type { Followed, JournalEntry, TerminalSignal, TerminalSpec } from './protocol.ts';
+import type { Followed, JournalEntry, TerminalSignal, TerminalSpec, Write } from './protocol.ts';
 import { Pty } from './pty.ts';
 import { Emulator } from './screen.ts';
 import { ShellMarks } from './shell-marks.ts';
@@ -20,6 +21,7 @@ export class Terminal {
   readonly spec: TerminalSpec;
   readonly pty: Pty;
   readonly screen: Emulator;
+  readonly heldPosts = new HeldPosts((post) => this.record({ type: 'hook-closed', post }));
   readonly #marks: ShellMarks | undefined;
   #journal: JournalEntry[] = [];
   #seq = 0;
@@ -69,11 +71,11 @@ export class Terminal {
     this.#listener?.signal(entry);
   }
 
-  write(data: string, turnId?: string, cursor = this.#seq): boolean {
+  write({ data, turnId, typed, cursor = this.#seq }: Write): boolean {
     if (cursor !== this.#seq || this.pty.descriptor === undefined) return false;
     this.pty.write(data);
     this.#marks?.noteWrite({ data, turnId });
-    this.record({ type: 'input', turnId });
+    this.record({ type: 'input', turnId, typed });
     return true;
   }
 

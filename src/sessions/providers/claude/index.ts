@@ -4,8 +4,9 @@ import { findProgram } from '../../../base/programs.ts';
 import { readRuledComposer } from '../composer.ts';
 import type { Connector, Provider } from '../provider.ts';
 import { without, withoutPathEntries } from '../variables.ts';
-import { encode } from './input.ts';
+import { encode, stash } from './input.ts';
 import { launch } from './launch.ts';
+import { answer } from './requests.ts';
 import { type ClaudeState, observe, stance } from './signals.ts';
 
 /** Some versions save no transcript under an inherited CHILD_SESSION, and SANDBOXED would pass our trust on. */
@@ -20,8 +21,13 @@ export const claude: Provider<ClaudeState> = {
   agent: {
     footprint: { marker: 'CLAUDECODE', scrub: (env) => withoutPathEntries(without(env, LEAKED), /\/rm-guard\//) },
     efforts: ['low', 'medium', 'high', 'xhigh', 'max'],
-    readComposer: (screen) => readRuledComposer(screen, /^❯(\u00a0|$)/),
+    testedVersion: '2.1.358',
+    statusApp: 'claude-code',
+    compactTakesInstructions: true,
+    stash,
+    answer,
   },
+  readComposer: (screen) => readRuledComposer(screen, /^❯(\u00a0|$)/),
   findProgram: findClaude,
   launch,
   observe,

@@ -2,7 +2,9 @@
 import { existsSync } from 'node:fs';
 import type { Mode } from '../../../base/modes.ts';
 import { type Launch, type LaunchContext, TOOL_TIMEOUT_SECONDS } from '../provider.ts';
+import { ALLOWED_VERBS, ASKING_TOOLS } from './requests.ts';
 import { type ClaudeState, HOOK_EVENTS, INITIAL } from './signals.ts';
+import { statusFileOf, statusLineOf } from './status-line.ts';
 
 const PERMISSION_MODES: Record<Mode, string> = {
   plan: 'plan',
@@ -12,8 +14,8 @@ const PERMISSION_MODES: Record<Mode, string> = {
   full: 'bypassPermissions',
 };
 
-/** The daemon checks the caller's rights for these, so Claude Code need not ask as well. */
-const ALLOWED_VERBS = ['open', 'send', 'wait', 'read', 'list', 'id', 'archive', 'help'];
+/** A person may take days to answer. */
+const REQUEST_TIMEOUT_SECONDS = 2_000_000;
 
 /** Given in the environment and in the settings, since the user may have set them in either. */
 const VARIABLES = {
@@ -27,10 +29,16 @@ const VARIABLES = {
 // biome-ignore lint/suspicious/noTemplateCurlyInString: the placeholder is Claude Code's
 const headers = { Authorization: 'Bearer ${MAESTRO_TOKEN}' };
 
-function settingsOf({ hookUrl, spec }: LaunchContext): object {
-  const hooks = [{ hooks: [{ type: 'http', url: hookUrl, headers, allowedEnvVars: ['MAESTRO_TOKEN'] }] }];
+function settingsOf(context: LaunchContext): object {
+  const { hookUrl, spec } = context;
+  const hook = { type: 'http', url: hookUrl, headers, allowedEnvVars: ['MAESTRO_TOKEN'] };
   return {
-    hooks: Object.fromEntries(HOOK_EVENTS.map((event) => [event, hooks])),
+    hooks: {
+      ...Object.fromEntries(HOOK_EVENTS.map((event) => [event, [{ hooks: [hook] }]])),
+      PreToolUse: [{ matcher: ASKING_TOOLS.join('|'), hooks: [hook] }],
+      PermissionRequest: [{ hooks: [{ ...hook, url: `${hookUrl}?hold`, timeout: REQUEST_TIMEOUT_SECONDS }] }],
+    },
+    statusLine: statusLineOf(context),
     disableAllHooks: false,
     permissions: { allow: ['mcp__maestro', ...ALLOWED_VERBS.map((verb) => `Bash(maestro ${verb}:*)`)] },
     env: VARIABLES,
@@ -40,12 +48,13 @@ function settingsOf({ hookUrl, spec }: LaunchContext): object {
 
 export function launch(context: LaunchContext): Launch<ClaudeState> {
   const { spec, details, mcpUrl, trusted } = context;
+  const { transcript, conversationId } = details;
   const server = { type: 'http', url: mcpUrl, headers, alwaysLoad: true, timeout: TOOL_TIMEOUT_SECONDS * 1000 };
   const flags = {
     settings: JSON.stringify(settingsOf(context)),
     'mcp-config': JSON.stringify({ mcpServers: { maestro: server } }),
     // Resuming a conversation that never reached the disk is fatal.
-    resume: details.transcript && existsSync(details.transcript) ? details.transcript : undefined,
+    resume: transcript ? existsSync(transcript) && transcript : conversationId,
     model: spec.model === '' ? 'default' : spec.model,
     effort: spec.effort,
     'permission-mode': spec.mode && PERMISSION_MODES[spec.mode],
@@ -54,6 +63,6 @@ export function launch(context: LaunchContext): Launch<ClaudeState> {
     args: Object.entries(flags).flatMap(([flag, value]) => (value ? [`--${flag}=${value}`] : [])),
     // SANDBOXED skips the trust dialog for this process, and saves nothing.
     env: { ...VARIABLES, ...(trusted && { CLAUDE_CODE_SANDBOXED: '1' }) },
-    state: INITIAL,
+    state: { ...INITIAL, statusFile: statusFileOf(context) },
   };
 }

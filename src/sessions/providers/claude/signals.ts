@@ -7,13 +7,17 @@ import type { Mode } from '../../../base/modes.ts';
 import type { Details, Ending } from '../../model.ts';
 import { type Dialogs, firstDialog, trackDialogs } from '../dialogs.ts';
 import type { Fact, Observation, Signal, Stance } from '../provider.ts';
+import { ALLOWED, isMaestroCall, type Request, requestOf } from './requests.ts';
+import { readStatusFile } from './status-line.ts';
 
 /** Each hook that fires in a turn costs it about 5 ms. */
 export const HOOK_EVENTS = ['UserPromptSubmit', 'Stop', 'StopFailure', 'PreCompact', 'PostCompact', 'SessionEnd'];
 
 /** A first message typed sooner goes to the model without maestro's tools. After this long it goes anyway. */
 const TOOLS_PATIENCE_MS = 5000;
-const STOP_PATIENCE_MS = 5000;
+const STOP_PATIENCE_MS = 2000;
+/** The report of a dialog and the hook that describes it come within milliseconds, if the hook comes at all. */
+const REQUEST_PATIENCE_MS = 500;
 /** How the status reads when the turn is over and only background commands keep it at `working`. */
 const ONLY_BACKGROUND = /^\d+ [\w ,]+ still running$/;
 /** Background work that may run for ever. Any other kind reports back, and its turn lasts until then. */
@@ -40,6 +44,8 @@ const hookSchema = z.object({
   prompt: z.string().optional(),
   prompt_id: z.string().optional(),
   reason: z.string().optional(),
+  tool_name: z.string().default(''),
+  tool_input: z.unknown().optional(),
   last_assistant_message: z.string().nullish(),
   background_tasks: z.array(z.object({ type: z.string(), description: z.string().default('') })).default([]),
 });
@@ -51,21 +57,33 @@ export interface ClaudeState {
   phase: 'starting' | 'idle' | 'working' | 'compacting' | 'finishing' | 'exiting';
   hasTools: boolean;
   dialogs: Dialogs;
+  /** The requests for permission that are held open, oldest first. */
+  requests: Request[];
+  /** No request will come for the dialog that is open. */
+  bare?: boolean;
+  /** A question is about to open, and would take a paste for its answer. */
+  asking?: boolean;
+  statusFile?: string;
   /** The open turn. `ending` is what it comes to if nothing more happens; `extended` says that more will. */
   turn?: { promptId?: string; ending?: Ending; extended?: boolean };
   limit?: string;
 }
 
-export const INITIAL: ClaudeState = { phase: 'starting', hasTools: false, dialogs: {} };
+export const INITIAL: ClaudeState = { phase: 'starting', hasTools: false, dialogs: {}, requests: [] };
 
 const INTERRUPTED: Ending = { outcome: 'interrupted', text: '' };
 
+const NO_REPLY: Ending = {
+  outcome: 'failed',
+  text: 'Claude Code ended the turn, and no Stop hook brought a reply. A hook of yours may have blocked the message, or this version may lack the hook. Read the screen.',
+};
+
 function end(state: ClaudeState, ending: Ending): Observation<ClaudeState> {
   const facts: Fact[] = [{ type: 'ended', ending }];
-  // Interrupted before the first token, Claude Code puts the prompt back in the composer.
-  if (ending.outcome === 'interrupted') facts.push({ type: 'leftover' });
+  // Interrupted before the first token, or blocked by a hook, Claude Code puts the prompt back in the composer.
+  if (ending.outcome === 'interrupted' || ending === NO_REPLY) facts.push({ type: 'leftover' });
   const limit = ending.outcome === 'failed' && USAGE_LIMIT.test(ending.text) ? ending.text : state.limit;
-  return { state: { ...state, phase: 'idle', turn: undefined, limit }, facts };
+  return { state: { ...state, phase: 'idle', turn: undefined, asking: undefined, limit }, facts };
 }
 
 /** Back at the prompt with no turn open: start-up, or a local command, has finished. */
@@ -91,6 +109,11 @@ function onStatus(before: ClaudeState, fields: Record<string, string>): Observat
       if (!turn) return rest(state);
       return turn.ending ? end(state, turn.ending) : { state: { ...state, phase: 'finishing' } };
     case 'idle':
+      if (!turn && state.phase === 'compacting') {
+        // It had too little to compact, or was interrupted and has the command back in its composer.
+        const rested = rest(state);
+        return { ...rested, facts: [...(rested.facts ?? []), { type: 'leftover' }] };
+      }
       return turn ? end(state, failure ?? INTERRUPTED) : rest(state);
     case 'error':
       return end(state, failure ?? { outcome: 'failed', text: msg });
@@ -101,6 +124,26 @@ function onStatus(before: ClaudeState, fields: Record<string, string>): Observat
     default:
       return { state };
   }
+}
+
+/** A request that was allowed in the terminal stays open, so the end of its dialog has to release it. */
+function onReport(before: ClaudeState, fields: Record<string, string>): Observation<ClaudeState> {
+  const { state, facts = [] } = onStatus(before, fields);
+  if (firstDialog(state.dialogs)) return { state: { ...state, asking: undefined }, facts };
+  if (!firstDialog(before.dialogs) && state.phase !== 'idle') return { state, facts };
+  const released = state.requests.map(({ post }): Fact => ({ type: 'released', post }));
+  return { state: { ...state, requests: [], bare: undefined }, facts: [...facts, ...released] };
+}
+
+function onRequest(
+  state: ClaudeState,
+  { tool_name, tool_input, agent_id }: Hook,
+  post: number,
+): Observation<ClaudeState> {
+  if (isMaestroCall(tool_name, tool_input)) return { state, facts: [{ type: 'released', post, body: ALLOWED }] };
+  // A subagent's dialog is not drawn until its hook has returned, so holding it would hide it from the person.
+  if (agent_id) return { state: { ...state, bare: true }, facts: [{ type: 'released', post }] };
+  return { state: { ...state, requests: [...state.requests, requestOf(post, tool_name, tool_input)] } };
 }
 
 function detailsOf(hook: Hook): Fact {
@@ -127,7 +170,11 @@ function onHook(state: ClaudeState, hook: Hook): Observation<ClaudeState> {
     case 'UserPromptSubmit':
       return {
         state: { ...state, phase: 'working', turn: { promptId: hook.prompt_id }, dialogs: {}, limit: undefined },
-        facts: [detailsOf(hook), { type: 'started', byItself: hook.prompt?.startsWith('<task-notification>') }],
+        facts: [
+          detailsOf(hook),
+          { type: 'started', byItself: hook.prompt?.startsWith('<task-notification>') },
+          { type: 'prompt', text: hook.prompt ?? '' },
+        ],
       };
     case 'Stop':
       return onStop(state, hook);
@@ -137,12 +184,17 @@ function onHook(state: ClaudeState, hook: Hook): Observation<ClaudeState> {
       const ending: Ending = { outcome: 'failed', text: hook.last_assistant_message ?? '' };
       return firstDialog(state.dialogs) ? end(state, ending) : { state: { ...state, turn: { ...state.turn, ending } } };
     }
+    case 'PreToolUse':
+      return { state: { ...state, asking: true } };
     case 'PreCompact':
       return { state: { ...state, phase: 'compacting' } };
     case 'PostCompact':
-      return { state: state.phase === 'compacting' ? { ...state, phase: 'working' } : state };
+      return {
+        state: state.phase === 'compacting' ? { ...state, phase: 'working' } : state,
+        facts: [{ type: 'compacted' }],
+      };
     case 'SessionEnd': {
-      const details = { conversationId: undefined, transcript: undefined };
+      const details = { conversationId: undefined, transcript: undefined, title: undefined };
       return { state, facts: hook.reason === 'clear' ? [{ type: 'details', details }] : [] };
     }
     default:
@@ -150,32 +202,47 @@ function onHook(state: ClaudeState, hook: Hook): Observation<ClaudeState> {
   }
 }
 
+function onOverdue(state: ClaudeState): Observation<ClaudeState> {
+  if (state.phase === 'finishing') return end(state, NO_REPLY);
+  return { state: stance(state).awaits?.what === 'request' ? { ...state, bare: true } : { ...state, hasTools: true } };
+}
+
 export function observe(state: ClaudeState, signal: Signal): Observation<ClaudeState> {
   switch (signal.type) {
     case 'status':
-      return onStatus(state, signal.fields);
+      return onReport(state, signal.fields);
     case 'hook': {
+      const { post } = signal;
       const hook = hookSchema.safeParse(signal.body).data;
-      return hook ? onHook(state, hook) : { state };
+      if (!hook) return { state, facts: post ? [{ type: 'released', post }] : [] };
+      return post ? onRequest(state, hook, post) : onHook(state, hook);
     }
+    case 'hook-closed':
+      return { state: { ...state, requests: state.requests.filter(({ post }) => post !== signal.post) } };
     case 'tools-listed':
       return { state: { ...state, hasTools: true } };
+    case 'refresh':
+      return { state, facts: state.statusFile ? readStatusFile(state.statusFile) : [] };
     case 'overdue':
-      return state.phase === 'finishing'
-        ? end(state, { outcome: 'failed', text: 'Claude Code finished, but its Stop hook did not bring the reply.' })
-        : { state: { ...state, hasTools: true } };
+      return onOverdue(state);
     default:
       return { state };
   }
 }
 
-export function stance({ phase, hasTools, dialogs, limit }: ClaudeState): Stance {
-  const question = firstDialog(dialogs);
-  const busy = { listening: false, question };
+export function stance({ phase, hasTools, dialogs, requests, bare, asking, turn, limit }: ClaudeState): Stance {
+  const reported = firstDialog(dialogs);
+  const requested = reported?.kind === 'permission' || reported?.kind === 'question';
+  // An answer goes to the request that the question describes, whichever of several the terminal shows.
+  const dialog = (requested && requests.at(-1)?.dialog) || reported;
+  const busy = { listening: false, dialog };
+  if (requested && requests.length === 0 && !bare && phase !== 'starting')
+    return { listening: false, activity: 'working', awaits: { what: 'request', ms: REQUEST_PATIENCE_MS } };
   if (phase === 'starting' || phase === 'compacting') return { ...busy, activity: phase };
-  if (phase === 'finishing') return { ...busy, activity: 'working', awaits: { ms: STOP_PATIENCE_MS } };
-  if (phase !== 'idle') return { ...busy, activity: 'working' };
-  if (!hasTools) return { ...busy, activity: 'starting', awaits: { ms: TOOLS_PATIENCE_MS } };
+  if (phase === 'finishing') return { ...busy, activity: 'working', awaits: { what: 'reply', ms: STOP_PATIENCE_MS } };
+  if (phase !== 'idle')
+    return { ...busy, activity: 'working', steerable: phase === 'working' && !!turn && !dialog && !asking };
+  if (!hasTools) return { ...busy, activity: 'starting', awaits: { what: 'tools', ms: TOOLS_PATIENCE_MS } };
   // A failed sign-in is reported as a dialog, but the composer is there and the next message tries again.
-  return { activity: 'idle', listening: !question || question.kind === 'auth', question, limit };
+  return { activity: 'idle', listening: !dialog || dialog.kind === 'auth', dialog, limit };
 }

@@ -1,9 +1,9 @@
 // OpenAI's Codex CLI.
 import type { Environment } from '../../../base/home.ts';
 import { findProgram } from '../../../base/programs.ts';
-import { paste, readRuledComposer } from '../composer.ts';
 import type { Connector, Provider } from '../provider.ts';
 import { without, withoutPathEntries } from '../variables.ts';
+import { answer, encode, readComposer, stash } from './input.ts';
 import { launch } from './launch.ts';
 import { type CodexState, observe, stance } from './signals.ts';
 
@@ -20,14 +20,19 @@ export const codex: Provider<CodexState> = {
       marker: 'CODEX_THREAD_ID',
       scrub: (env) => withoutPathEntries(without(env, LEAKED), /\/codex-path$|\/codex-arg0/),
     },
-    readComposer: (screen) => readRuledComposer(screen, /^›/),
+    testedVersion: '0.177.4',
+    statusApp: 'codex',
+    // "/compact <words>" would go to the model as a prompt.
+    compactTakesInstructions: false,
+    stash,
+    answer,
   },
+  readComposer,
   findProgram: findCodex,
   launch,
   observe,
   stance,
-  // Codex trims both spaces. The first disarms "/" and "!", and the second closes a completion list.
-  encode: ({ text, command }) => `${paste(command ? text : ` ${text} `)}\r`,
+  encode,
 };
 
 export const codexConnector: Connector = {

@@ -3,12 +3,12 @@ import { createHash } from 'node:crypto';
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Environment } from '../../../base/home.ts';
-import { packagePath } from '../../../base/install.ts';
 import type { Mode } from '../../../base/modes.ts';
-import { shellQuote } from '../../../base/programs.ts';
 import { repositoryOf } from '../../../base/workspaces.ts';
+import { hookCommand } from '../hooks.ts';
 import { type Launch, type LaunchContext, TOOL_TIMEOUT_SECONDS } from '../provider.ts';
 import { type CodexState, HOOK_EVENTS, INITIAL } from './signals.ts';
+import { titlesFromNow } from './titles.ts';
 
 const ASKS_THE_USER = ['--ask-for-approval=on-request', '-c', 'approvals_reviewer="user"'];
 
@@ -32,10 +32,7 @@ function inlineToml(value: unknown): string {
 
 /** Codex runs a hook only if it is given the hash of its definition: compact JSON with sorted keys. */
 function hookSettings(): Record<string, unknown> {
-  const script = shellQuote(packagePath('dist/hook.cjs'));
-  // Node would spend longer on loading extra certificates than on the post.
-  const command = `NODE_EXTRA_CA_CERTS= NODE_OPTIONS= ${shellQuote(process.execPath)} ${script}`;
-  const hooks = [{ async: false, command, timeout: HOOK_TIMEOUT_SECONDS, type: 'command' }];
+  const hooks = [{ async: false, command: hookCommand(), timeout: HOOK_TIMEOUT_SECONDS, type: 'command' }];
   const trust = HOOK_EVENTS.map((event) => {
     const name = event.replace(/\B[A-Z]/g, '_$&').toLowerCase();
     const hash = createHash('sha256')
@@ -50,9 +47,11 @@ function hookSettings(): Record<string, unknown> {
   };
 }
 
+const codexHome = (env: Environment): string => env.CODEX_HOME ?? join(env.HOME ?? '', '.codex');
+
 async function userHasMaestroServer(env: Environment): Promise<boolean> {
   try {
-    const config = readFileSync(join(env.CODEX_HOME ?? join(env.HOME ?? '', '.codex'), 'config.toml'));
+    const config = readFileSync(join(codexHome(env), 'config.toml'));
     const servers = (await import('smol-toml')).parse(new TextDecoder().decode(config)).mcp_servers;
     return typeof servers === 'object' && 'maestro' in servers;
   } catch {
@@ -93,8 +92,8 @@ export async function launch(context: LaunchContext): Promise<Launch<CodexState>
   };
   const { conversationId, transcript = '' } = details;
   const size = statSync(transcript, { throwIfNoEntry: false })?.size;
-  const resumed =
-    size && conversationId ? { id: conversationId, rollout: { path: transcript, offset: size } } : undefined;
+  const rollout = size ? { path: transcript, offset: size } : undefined;
+  const resumed = conversationId && (rollout || !transcript) ? { id: conversationId, rollout } : undefined;
   return {
     args: [
       ...(resumed ? ['resume'] : []),
@@ -106,6 +105,6 @@ export async function launch(context: LaunchContext): Promise<Launch<CodexState>
       ...Object.entries(settings).flatMap(([key, value]) => ['-c', `${key}=${inlineToml(value)}`]),
       ...(resumed ? ['--', resumed.id] : []),
     ],
-    state: { ...INITIAL, rollout: resumed?.rollout },
+    state: { ...INITIAL, rollout, titles: titlesFromNow(codexHome(env)) },
   };
 }

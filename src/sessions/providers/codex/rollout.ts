@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import * as z from 'zod';
 import { parseJson, readLines } from '../../../base/lines.ts';
 import type { Mode } from '../../../base/modes.ts';
-import type { Details, Ending } from '../../model.ts';
+import type { Details, Ending, Usage } from '../../model.ts';
 
 /** How far the file has been read, and what that says of its newest task. */
 export interface Rollout {
@@ -16,11 +16,16 @@ export interface Rollout {
   limited?: boolean;
   /** In plan mode the reply is an item of its own. */
   plan?: string;
+  prompt?: string;
+  /** The input of the newest question that the model has put to the user. */
+  question?: unknown;
   details?: Details;
+  usage?: Usage;
 }
 
 /** Spares us parsing the bulk of the file, which is prompts and tool output. */
-const WANTED = /"type":"(turn_context|task_started|task_complete|turn_aborted|Plan)"/;
+const WANTED =
+  /"type":"(turn_context|task_started|task_complete|turn_aborted|token_count|Plan|UserMessage)"|"name":"request_user_input"/;
 
 const lineSchema = z.object({
   type: z.string(),
@@ -28,7 +33,17 @@ const lineSchema = z.object({
     type: z.string().optional(),
     last_agent_message: z.string().nullish(),
     error: z.object({ message: z.string(), codex_error_info: z.unknown().optional() }).nullish(),
-    item: z.object({ type: z.string(), text: z.string().optional() }).optional(),
+    item: z
+      .object({
+        type: z.string(),
+        text: z.string().optional(),
+        content: z.array(z.object({ text: z.string().default('') })).default([]),
+      })
+      .optional(),
+    arguments: z.string().optional(),
+    info: z
+      .object({ last_token_usage: z.object({ total_tokens: z.number() }), model_context_window: z.number().nullish() })
+      .nullish(),
     model: z.string().optional(),
     approval_policy: z.unknown().optional(),
     approvals_reviewer: z.string().optional(),
@@ -55,13 +70,22 @@ function modeOf({ sandbox_policy, approval_policy, approvals_reviewer = 'user' }
 
 function applyLine(rollout: Rollout, { type, payload }: Line): Rollout {
   if (type === 'turn_context') return { ...rollout, details: { model: payload.model, mode: modeOf(payload) } };
+  if (payload.type === 'function_call') return { ...rollout, question: parseJson(payload.arguments ?? '') };
   if (type !== 'event_msg') return rollout;
-  const { error } = payload;
+  const { error, item, info } = payload;
   switch (payload.type) {
     case 'task_started':
-      return { ...rollout, open: true, ending: undefined, plan: undefined, limited: undefined };
+      return { ...rollout, open: true, ending: undefined, plan: undefined, prompt: undefined, limited: undefined };
     case 'item_completed':
-      return payload.item?.type === 'Plan' ? { ...rollout, plan: payload.item.text } : rollout;
+      if (item?.type === 'UserMessage') return { ...rollout, prompt: item.content.map(({ text }) => text).join('') };
+      return item?.type === 'Plan' ? { ...rollout, plan: item.text } : rollout;
+    case 'token_count': {
+      const usage = info && {
+        contextTokens: info.last_token_usage.total_tokens,
+        contextWindow: info.model_context_window ?? undefined,
+      };
+      return usage ? { ...rollout, usage } : rollout;
+    }
     case 'turn_aborted':
       return { ...rollout, open: false, ending: { outcome: 'interrupted', text: '' } };
     case 'task_complete': {

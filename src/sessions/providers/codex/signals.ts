@@ -1,9 +1,10 @@
 // Codex's state. Status reports say when a turn starts and ends, and the rollout says how.
 import * as z from 'zod';
-import type { Ending, Question } from '../../model.ts';
-import { type Dialogs, firstDialog, trackDialogs } from '../dialogs.ts';
-import type { Fact, Observation, Signal, Stance } from '../provider.ts';
+import type { Ending } from '../../model.ts';
+import { type Dialogs, firstDialog, ownQuestion, permissionText, trackDialogs } from '../dialogs.ts';
+import type { Dialog, Fact, Observation, Signal, Stance } from '../provider.ts';
 import { type Rollout, readRollout } from './rollout.ts';
+import { readTitle, type Titles } from './titles.ts';
 
 /** A Codex hook starts a process, so none of these fires in an ordinary turn. */
 export const HOOK_EVENTS = ['SessionStart', 'PermissionRequest', 'PreCompact', 'PostCompact'];
@@ -19,23 +20,22 @@ const hookSchema = z.object({
   tool_input: z.unknown().optional(),
 });
 
-const commandInput = z.object({ command: z.string() });
-
 export interface CodexState {
   /** `finishing`: the status says that the turn is over, but the rollout does not yet. */
   phase: 'starting' | 'idle' | 'working' | 'compacting' | 'finishing' | 'exiting';
   dialogs: Dialogs;
   rollout?: Rollout;
-  /** What the next permission dialog is about. Its status report does not say. */
-  request?: string;
+  /** What permission has been asked for since the last dialog. Its status report does not say. */
+  requests: string[];
+  titles?: Titles;
   limit?: string;
 }
 
-export const INITIAL: CodexState = { phase: 'starting', dialogs: {} };
+export const INITIAL: CodexState = { phase: 'starting', dialogs: {}, requests: [] };
 
 const NO_REPLY: Ending = {
   outcome: 'failed',
-  text: 'Codex finished, but maestro could not find the reply in its transcript. Read the screen.',
+  text: 'Codex finished, but maestro could not find the reply in its transcript. This version may lack the hook that names it. Read the screen.',
 };
 
 function end(state: CodexState, ending: Ending): Observation<CodexState> {
@@ -53,22 +53,42 @@ function end(state: CodexState, ending: Ending): Observation<CodexState> {
 
 /** Catches up with the rollout, and ends a finishing turn if it tells how, or else with `fallback`. */
 function refresh(before: CodexState, fallback?: Ending): Observation<CodexState> {
-  const rollout = before.rollout && readRollout(before.rollout);
+  const read = before.rollout && readRollout(before.rollout);
+  const rollout = read && { ...read, details: undefined, usage: undefined, prompt: undefined };
   const state = { ...before, rollout };
-  const details: Fact[] = rollout?.details ? [{ type: 'details', details: rollout.details }] : [];
+  const news: Fact[] = [];
+  if (read?.details) news.push({ type: 'details', details: read.details });
+  if (read?.usage) news.push({ type: 'usage', usage: read.usage });
+  if (read?.prompt) news.push({ type: 'prompt', text: read.prompt });
   const ending = rollout?.ending ?? (rollout?.open ? undefined : fallback);
   const next = state.phase === 'finishing' && ending ? end(state, ending) : { state };
-  return { state: next.state, facts: [...details, ...(next.facts ?? [])] };
+  return { state: next.state, facts: [...news, ...(next.facts ?? [])] };
 }
 
-function describeDialog({ request }: CodexState, { id, kind }: Record<string, string>): Partial<Question> {
-  if (id === 'startup/trust') return { kind: 'trust' };
-  return kind === 'permission' && request ? { text: request } : {};
+function describeDialog({ requests }: CodexState, { id, kind }: Record<string, string>): Partial<Dialog> {
+  if (id?.startsWith('startup/')) return { kind: id === 'startup/trust' ? 'trust' : 'screen', text: '' };
+  // Of several requests, only the screen can say which one an answer would go to.
+  return kind === 'permission' && requests.length === 1 ? { text: requests[0] } : {};
+}
+
+function refreshTitle({ state, facts = [] }: Observation<CodexState>): Observation<CodexState> {
+  if (!state.titles || !state.rollout) return { state, facts };
+  const { titles, title } = readTitle(state.titles, state.rollout.path);
+  return { state: { ...state, titles }, facts: title ? [...facts, { type: 'details', details: { title } }] : facts };
 }
 
 function onStatus(before: CodexState, fields: Record<string, string>): Observation<CodexState> {
-  const state = { ...before, dialogs: trackDialogs(before.dialogs, fields, describeDialog(before, fields)) };
-  if (fields.id || fields.state === 'blocked') return { state };
+  const dialogs = trackDialogs(before.dialogs, fields, describeDialog(before, fields));
+  if (fields.state === 'blocked') return refresh({ ...before, dialogs });
+  const answered = firstDialog(before.dialogs) &&
+    before.rollout && { rollout: { ...before.rollout, question: undefined } };
+  const state = {
+    ...before,
+    ...answered,
+    dialogs,
+    requests: fields.id && !firstDialog(before.dialogs) ? before.requests : [],
+  };
+  if (fields.id) return { state };
   if (fields.state === 'clear') return { state: { ...state, phase: 'exiting' } };
   if (fields.state === 'working') {
     if (state.phase === 'finishing') return { state: { ...state, phase: 'working' } };
@@ -88,14 +108,14 @@ function onStatus(before: CodexState, fields: Record<string, string>): Observati
 
 function onHook(state: CodexState, hook: z.infer<typeof hookSchema>): Observation<CodexState> {
   if (hook.hook_event_name === 'PermissionRequest') {
-    const subject = commandInput.safeParse(hook.tool_input).data?.command ?? JSON.stringify(hook.tool_input);
-    return { state: { ...state, request: `approve ${hook.tool_name}: ${subject}` } };
+    const request = permissionText(hook.tool_name ?? '', hook.tool_input);
+    return { state: { ...state, requests: [...state.requests.slice(-1), request] } };
   }
   if (hook.agent_id) return { state };
   if (hook.hook_event_name === 'PreCompact' && state.phase === 'working')
     return { state: { ...state, phase: 'compacting' } };
   if (hook.hook_event_name === 'PostCompact' && state.phase === 'compacting')
-    return { state: { ...state, phase: 'working' } };
+    return { state: { ...state, phase: 'working' }, facts: [{ type: 'compacted' }] };
   const path = hook.transcript_path;
   if (hook.hook_event_name !== 'SessionStart' || !path) return { state };
   return {
@@ -113,7 +133,7 @@ export function observe(state: CodexState, signal: Signal): Observation<CodexSta
       return hook ? onHook(state, hook) : { state };
     }
     case 'refresh':
-      return refresh(state);
+      return refreshTitle(refresh(state));
     case 'overdue': {
       const last = refresh(state);
       return last.state.phase === 'finishing' ? end(last.state, NO_REPLY) : last;
@@ -124,10 +144,13 @@ export function observe(state: CodexState, signal: Signal): Observation<CodexSta
 }
 
 export function stance({ phase, dialogs, rollout, limit }: CodexState): Stance {
-  const question = firstDialog(dialogs);
-  if (phase === 'idle') return { activity: 'idle', listening: !question, question, limit };
-  const busy = { listening: false, question };
+  const reported = firstDialog(dialogs);
+  const asks = reported?.kind === 'question';
+  const dialog = asks ? ownQuestion(rollout?.question) : reported;
+  if (phase === 'idle') return { activity: 'idle', listening: !dialog, dialog, limit };
+  const busy = { listening: false, dialog };
+  const watches = { file: rollout?.path };
   if (phase === 'finishing')
-    return { ...busy, activity: 'working', awaits: { ms: ROLLOUT_PATIENCE_MS, file: rollout?.path } };
-  return { ...busy, activity: phase === 'exiting' ? 'working' : phase };
+    return { ...busy, activity: 'working', awaits: { what: 'reply', ms: ROLLOUT_PATIENCE_MS }, watches };
+  return { ...busy, activity: phase === 'exiting' ? 'working' : phase, watches: asks ? watches : undefined };
 }

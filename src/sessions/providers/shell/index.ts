@@ -33,5 +33,6 @@ export const shell: Provider<ShellState> = {
   },
   observe,
   stance,
+  readComposer: () => 'empty',
   encode,
 };

@@ -4,8 +4,8 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { FILE_MODE } from '../../../base/files.ts';
 import { runProgram } from '../../../base/programs.ts';
+import type { Message } from '../../model.ts';
 import { paste } from '../composer.ts';
-import type { Message } from '../provider.ts';
 import { DIALECTS } from './dialects.ts';
 import type { ShellState } from './signals.ts';
 
@@ -34,12 +34,13 @@ async function readsWholeLines(device: string): Promise<boolean> {
   return !modes.includes('-icanon');
 }
 
-export function encode({ text: given }: Message, state: ShellState, device: string): string | Promise<string> {
+export function encode({ text: given, staged }: Message, state: ShellState, device: string): string | Promise<string> {
   const text = given.replace(/\n$/, '');
   const { submit } = DIALECTS[state.dialect];
+  if (staged && state.phase !== 'running') return paste(text);
   if (state.phase === 'prompt') return paste(commandLine(text, state)) + submit;
   if (state.phase === 'continuation') return paste(text) + submit;
-  const keys = (typed: string): string => `${typed.replaceAll('\n', '\r')}\r`;
+  const keys = (typed: string): string => `${typed.replaceAll('\n', '\r')}${staged ? '' : '\r'}`;
   const parted = text.replace(LINE_PART, `$&${END_OF_PART}`);
   return parted === text ? keys(text) : readsWholeLines(device).then((whole) => keys(whole ? parted : text));
 }

@@ -56,14 +56,15 @@ export function observe(state: ShellState, signal: Signal): Observation<ShellSta
 
 const STANCES: Record<ShellState['phase'], Stance> = {
   starting: { activity: 'starting', listening: false },
-  prompt: { activity: 'idle', listening: true },
+  prompt: { activity: 'idle', listening: true, checksComposer: 'never' },
   between: { activity: 'idle', listening: false },
   submitted: { activity: 'working', listening: false },
-  running: { activity: 'working', listening: true },
+  running: { activity: 'working', listening: true, checksComposer: 'never' },
   continuation: {
     activity: 'working',
     listening: true,
-    question: { kind: 'continuation', text: 'The command is not complete. Send the rest, or the key ctrl-c.' },
+    checksComposer: 'never',
+    dialog: { kind: 'continuation', text: 'The command is not complete. Send the rest, or the key ctrl-c.' },
   },
 };
 

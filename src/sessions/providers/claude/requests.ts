@@ -1,0 +1,92 @@
+// Claude Code's requests for permission: which need nobody, and how the others are answered.
+import * as z from 'zod';
+import { notAnswerable, ownQuestion, permissionText, showing } from '../dialogs.ts';
+import type { Answer, Answered, Controls, Dialog } from '../provider.ts';
+
+/** The daemon checks the caller's rights for these, so Claude Code need not ask as well. */
+export const ALLOWED_VERBS =
+  'open send wait read list id archive compact swap ask answer finish questions parked status-set help'.split(' ');
+
+/** Their dialogs have a field for text. */
+export const ASKING_TOOLS = ['AskUserQuestion', 'ExitPlanMode'];
+
+/** Claude Code ignores keys for the first moments of a dialog, and does not say when those are over. */
+const KEY_RETRY_MS = 700;
+const KEY_TRIES = 4;
+
+/** A hook post that is held open. */
+export interface Request {
+  post: number;
+  dialog: Dialog;
+  /** A question's input, which its answer has to repeat. */
+  input?: unknown;
+}
+
+const decision = (fields: object): object => ({
+  hookSpecificOutput: { hookEventName: 'PermissionRequest', decision: fields },
+});
+
+export const ALLOWED = decision({ behavior: 'allow' });
+
+// A word that the shell makes nothing of but the value of a variable that holds an id.
+const ID_VARIABLE = '(?:[a-z_]*id|[A-Z_]*ID)';
+const WORD = `(?:[\\w./:=@-]|\\$${ID_VARIABLE}\\b|'[^']*'|"(?:[^"$\`\\\\]|\\$${ID_VARIABLE}\\b)*")+`;
+const CALL = `maestro (?:${ALLOWED_VERBS.join('|')})(?: +${WORD})*`;
+const STATEMENT = `(?:${CALL}|${ID_VARIABLE}=\\$\\(${CALL}\\))`;
+/** Claude Code's own rules cannot allow `SID=$(maestro open …) && maestro wait "$SID"`. */
+const ONLY_MAESTRO = new RegExp(`^${STATEMENT}(?: *(?:&&|[;\\n])\\s*${STATEMENT})*$`);
+const MAX_COMMAND_CHARS = 100_000;
+
+const bashInput = z.object({
+  command: z.string().max(MAX_COMMAND_CHARS),
+  dangerouslyDisableSandbox: z.literal(false).optional(),
+});
+
+/** Such a call is pre-allowed, yet Claude Code asks about it in plan mode, or where it is inside `$(…)`. */
+export function isMaestroCall(tool: string, input: unknown): boolean {
+  if (tool !== 'Bash') return /^mcp__maestro__[a-z]+$/.test(tool);
+  const command = bashInput.safeParse(input).data?.command.trim() ?? '';
+  return command.includes('=$(') && ONLY_MAESTRO.test(command);
+}
+
+export function requestOf(post: number, tool: string, input: unknown): Request {
+  const ref = String(post);
+  if (tool === 'AskUserQuestion') return { post, input, dialog: ownQuestion(input, ref) };
+  return { post, dialog: { kind: 'permission', text: permissionText(tool, input), ref } };
+}
+
+function decisionFor(given: Answer, { dialog, input }: Request): object {
+  if ('allow' in given)
+    return given.allow ? ALLOWED : decision({ behavior: 'deny', message: given.reason ?? 'The user refused.' });
+  const answers = Object.fromEntries((dialog.parts ?? []).map(({ text }, index) => [text, given.replies[index]]));
+  return decision({ behavior: 'allow', updatedInput: { ...Object(input), answers } });
+}
+
+/** Presses the keys until they have had their effect, each time having seen that they still mean the same. */
+async function insist(keys: string, shown: RegExp, controls: Controls<unknown>): Promise<undefined> {
+  for (let tries = 0; tries < KEY_TRIES; tries++) {
+    const screen = await controls.screenWhen(showing(new RegExp(`${shown.source}|Send or clear your message`)));
+    if (!showing(shown)(screen)) throw notAnswerable("Somebody's draft in the composer would take the keys.");
+    await controls.type(keys);
+    if (await controls.closes(KEY_RETRY_MS)) return;
+  }
+}
+
+async function answerTrust(allow: boolean, controls: Controls<unknown>): Promise<undefined> {
+  const [yes, no] = [/^ *❯ (\d\. )?Yes/, /^ *❯ (\d\. )?No/];
+  const screen = await controls.screenWhen((each) => showing(yes)(each) || showing(no)(each));
+  if (showing(yes)(screen) !== allow) await controls.type(allow ? '\x1b[B' : '\x1b[A');
+  return insist('\r', allow ? yes : no, controls);
+}
+
+export async function answer(
+  given: Answer,
+  dialog: Dialog,
+  controls: Controls<{ requests: Request[] }>,
+): Promise<Answered> {
+  const request = controls.state().requests.find(({ post }) => String(post) === dialog.ref);
+  if (request) return { reasonGiven: await controls.replyToHook(request.post, decisionFor(given, request)) };
+  if (!('allow' in given)) throw notAnswerable('Claude Code has not said what it asks.');
+  if (dialog.kind === 'trust') return answerTrust(given.allow, controls);
+  return insist(given.allow ? '\r' : '\x1b', /^ *❯ 1\. Yes$/, controls);
+}

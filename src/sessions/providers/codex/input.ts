@@ -1,0 +1,48 @@
+// The keys that Codex is given: messages, and answers to its dialogs.
+import type { Message } from '../../model.ts';
+import type { Screen } from '../../terminal/protocol.ts';
+import { paste, readRuledComposer, rulesRoundCursor } from '../composer.ts';
+import { showing } from '../dialogs.ts';
+import type { Answer, ComposerState, Controls, Dialog, Stash, Unstashable } from '../provider.ts';
+
+const ESCAPE = '\x1b';
+
+export const readComposer = (screen: Screen): ComposerState => readRuledComposer(screen, /^›/);
+
+export function encode({ text, command, compact, staged }: Message): string {
+  if (staged) return paste(command ? text : ` ${text}`);
+  // Codex trims both spaces. The first disarms "/" and "!", and the second closes a completion list.
+  return `${paste(compact ? '/compact' : command ? text : ` ${text} `)}\r`;
+}
+
+/** Ctrl-E and Ctrl-U kill a line, and Ctrl-Y yanks it back. Kills do not add up, so only a single row is safe. */
+export function stash(screen: Screen): Stash | Unstashable {
+  const { top, bottom } = rulesRoundCursor(screen);
+  return bottom === top + 2 ? { before: '\x05\x15', after: '\x19' } : 'draft-too-tall';
+}
+
+async function reply({ parts = [] }: Dialog, replies: string[], controls: Controls<unknown>): Promise<void> {
+  for (const [index, { options }] of parts.entries()) {
+    const text = replies[index] ?? '';
+    const page = showing(new RegExp(`^ +Question ${index + 1}/${parts.length}\\b`));
+    await controls.screenWhen((screen) => page(screen) && showing(/^ +› 1\. /)(screen));
+    if (options.includes(text)) {
+      await controls.type(String(options.indexOf(text) + 1));
+      continue;
+    }
+    // Up goes round to "None of the above", and Tab opens its note.
+    await controls.type('\x1b[A\t');
+    await controls.screenWhen(showing(/› Add notes/));
+    await controls.type(`${paste(text)}\r`);
+  }
+}
+
+/** Codex draws a dialog only once the hook that announces it has returned, so it can be answered by keys alone. */
+export async function answer(given: Answer, dialog: Dialog, controls: Controls<unknown>): Promise<undefined> {
+  if ('replies' in given) return void (await reply(dialog, given.replies, controls));
+  await controls.screenWhen(
+    (screen) => readComposer(screen) === 'hidden' && showing(/^\W*1\. (Yes|Allow|Trust)/)(screen),
+  );
+  if (dialog.kind === 'trust') await controls.type(given.allow ? '1\r' : '2');
+  else await controls.type(given.allow ? '1' : ESCAPE);
+}

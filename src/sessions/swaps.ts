@@ -1,0 +1,213 @@
+// Replaces the agent of a session, which keeps its id, its place, its children and its queue.
+//
+// A swap is a turn in the session's queue. So it waits for the running turn, holds later messages back for the
+// successor, and survives a restart of the daemon, as any message does.
+import { isUtf8 } from 'node:buffer';
+import { readFileSync, realpathSync, statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { MaestroError } from '../base/errors.ts';
+import type { Environment } from '../base/home.ts';
+import { log } from '../base/log.ts';
+import { isWider, type Mode } from '../base/modes.ts';
+import { type Caller, senderOf } from './caller.ts';
+import { assertSize, cleanText, withoutMentions } from './messages.ts';
+import type { CallKey, Details, LaunchSpec } from './model.ts';
+import handoffPrompt from './prompts/handoff.md';
+import handoffRequest from './prompts/handoff-request.md';
+import { byKind, PROVIDERS } from './providers/index.ts';
+import type { Session } from './session.ts';
+import { assertSameCall, assertSupported, modelOf, type Sessions, type SessionsOptions } from './sessions.ts';
+import type { Turn } from './turns.ts';
+
+export interface SwapRequest extends Pick<LaunchSpec, 'model' | 'effort' | 'mode'> {
+  to?: string;
+  resume?: string;
+  handoff?: string;
+  handoffAuto?: boolean;
+  include?: string;
+  force?: boolean;
+  key?: CallKey;
+}
+
+const handoffKey = (swapTurnId: string): string => `handoff of ${swapTurnId}`;
+
+export class Swaps {
+  readonly #options: SessionsOptions;
+  readonly #sessions: Sessions;
+  readonly #underWay = new Set<Session>();
+
+  constructor(options: SessionsOptions, sessions: Sessions) {
+    this.#options = options;
+    this.#sessions = sessions;
+    options.tree.changed.add((session) => {
+      const { process } = session;
+      if (process?.following) this.#swapIfDue(session, () => process.environment());
+    });
+  }
+
+  /** Resolves with the swap's turn, which ends as the successor is started. */
+  async request(caller: Caller, session: Session, request: SwapRequest): Promise<string> {
+    const { key, force, handoffAuto, include } = request;
+    const earlier = key && session.turns.byKey(key.name);
+    if (earlier) {
+      assertSameCall(key, earlier.digest);
+      return earlier.id;
+    }
+    if (session.record.shelf !== 'live' || handoffAuto) session.assertNotGone();
+    if (!session.provider.agent && handoffAuto)
+      throw new MaestroError('invalid_input', 'A shell cannot write a handoff.');
+    const { spec, details } = this.#successorOf(caller, session, request);
+    const text = request.handoff === undefined ? '' : this.#readHandoff(caller, request.handoff);
+    const env = await (session.process?.environment() ?? caller.environment());
+    byKind(PROVIDERS, spec.kind).findProgram(env);
+    if (!session.running || !session.provider.agent) this.#sessions.assertRoomToRun(byKind(PROVIDERS, spec.kind));
+    const own = session === caller.session;
+    if (!force) await assertAtRest(session, own);
+    if (session.turns.queue.some(({ swap }) => swap))
+      throw new MaestroError('busy', `Session ${session.name} is being swapped already.`);
+
+    const sender = { from: senderOf(caller), role: caller.role, first: true };
+    let handoffTurn: string | undefined;
+    if (handoffAuto) {
+      const asked = [handoffRequest.trim(), include && `Also: ${withoutMentions(cleanText(include))}`]
+        .filter(Boolean)
+        .join('\n\n');
+      assertSize(asked, this.#options.settings);
+      handoffTurn = session.enqueue({ ...sender, message: { text: asked }, stash: force }).id;
+    }
+    const swap = { spec, details, handoffTurn, now: force && !own && !handoffAuto };
+    const { id } = session.enqueue({ ...sender, key, message: { text }, swap });
+    if (handoffAuto) await session.start(() => this.#options.launcher.prepare(session, env));
+    else this.#swapIfDue(session, async () => env);
+    return id;
+  }
+
+  /** The successor's first turn, if the swap has given it one. */
+  firstTurnAfter({ turns }: Session, swapTurnId: string): string | undefined {
+    return turns.byKey(handoffKey(swapTurnId))?.id;
+  }
+
+  #successorOf(caller: Caller, session: Session, request: SwapRequest): { spec: LaunchSpec; details: Details } {
+    const { record, provider: outgoing } = session;
+    const { resume } = request;
+    const conversations = [...(record.earlier ?? []), { kind: outgoing.kind, details: record.details }];
+    const known = conversations.findLast(({ details }) => resume && details.conversationId === resume);
+    const provider = byKind(PROVIDERS, request.to ?? known?.kind ?? outgoing.kind);
+    const { kind } = provider;
+    if (!provider.agent) throw new MaestroError('invalid_input', 'Name the agent that is to take over with "to".');
+    if (known && known.kind !== kind)
+      throw new MaestroError(
+        'invalid_input',
+        `That conversation is ${known.kind}'s, so ${kind} cannot resume it. Use a handoff.`,
+      );
+    const holder = this.#options.tree.live.find(
+      (other) => resume && other !== session && other.running && other.record.details.conversationId === resume,
+    );
+    if (holder)
+      throw new MaestroError('busy', `That conversation is open in session ${holder.name}. Archive that first.`);
+    assertSupported(provider, request);
+    const kept = kind === outgoing.kind ? record.spec : undefined;
+    const spec = {
+      kind,
+      cwd: session.cwd,
+      model: request.model === undefined ? kept?.model : modelOf(request.model),
+      effort: request.effort ?? kept?.effort,
+      mode: this.#options.rights.modeFor(caller, provider, request.mode ?? this.#modeKept(caller, session)),
+    };
+    const { conversationId = resume, transcript, title } = known?.details ?? {};
+    return { spec, details: { conversationId, transcript, title } };
+  }
+
+  /** The user's own setting for another agent may be wider, so only the owner falls back on it. */
+  #modeKept(caller: Caller, { provider, record, mode = 'ask' }: Session): Mode | undefined {
+    if (caller.role === 'owner' || !provider.agent) return record.spec.mode;
+    const ceiling = this.#options.rights.ceilingOf(caller);
+    return isWider(mode, ceiling) ? ceiling : mode;
+  }
+
+  #readHandoff(caller: Caller, given: string): string {
+    const path = resolve(caller.cwd, given);
+    const file = statSync(path, { throwIfNoEntry: false });
+    const refusal = (problem: string): MaestroError =>
+      new MaestroError('invalid_input', `The handoff ${path} ${problem}.`);
+    if (!file?.isFile()) throw refusal(file ? 'is not a file' : 'does not exist');
+    this.#options.rights.assertWorkspace(caller, realpathSync(path));
+    this.#options.settings.enforce(
+      'limits.messageBytes',
+      file.size,
+      `The handoff has ${file.size} bytes`,
+      'Shorten it',
+    );
+    const bytes = readFileSync(path);
+    if (!isUtf8(bytes) || bytes.includes(0)) throw refusal('is not UTF-8 text');
+    const text = cleanText(bytes.toString()).trim();
+    if (!text) throw refusal('is empty');
+    return caller.role === 'owner' ? text : withoutMentions(text);
+  }
+
+  #swapIfDue(session: Session, environment: () => Promise<Environment>): void {
+    const { turns, process } = session;
+    const turn = turns.queue.find(({ swap }, index) => swap && (swap.now || index === 0));
+    const working = turns.inState('sent', 'running').length > 0 || process?.stance.activity === 'working';
+    if (!turn?.swap || this.#underWay.has(session) || (working && !turn.swap.now)) return;
+    this.#underWay.add(session);
+    this.#swap(session, turn, turn.swap, environment)
+      .catch((error) => log(`cannot swap session ${session.id}`, error))
+      .finally(() => this.#underWay.delete(session));
+  }
+
+  async #swap(
+    session: Session,
+    { id, from, role, message }: Turn,
+    { spec, details, handoffTurn }: NonNullable<Turn['swap']>,
+    environment: () => Promise<Environment>,
+  ): Promise<void> {
+    const { turns, record } = session;
+    const env = await environment();
+    session.refresh();
+    const written = handoffTurn ? turns.resultOf(handoffTurn) : undefined;
+    if (handoffTurn && (written?.outcome !== 'completed' || !written.text.trim())) {
+      const text = `The agent wrote no handoff, so it stays. Its turn was ${written?.outcome}. ${written?.text}`.trim();
+      turns.end(
+        turns.queue.filter((turn) => turn.id === id),
+        { outcome: 'failed', text },
+      );
+      return session.queueChanged();
+    }
+    const text = written ? `${handoffPrompt.trim()}\n\n${withoutMentions(cleanText(written.text))}` : message?.text;
+    const change = (): void => {
+      const { details: before } = record;
+      const { kind, agent } = session.provider;
+      const others = (record.earlier ?? []).filter((each) => each.details.conversationId !== details.conversationId);
+      const putAside = before.conversationId && before.conversationId !== details.conversationId;
+      session.amend({
+        spec,
+        details: { title: before.title, ...details },
+        earlier: putAside ? [...others, { kind, details: before }] : others,
+      });
+      turns.checkpoint.usage = undefined;
+      // A command was meant for the program that has gone, and a shell's must not become a prompt.
+      const stale = turns.queue.filter(
+        (turn) => !turn.swap && (!agent || turn.message?.command || turn.message?.compact),
+      );
+      turns.end(stale, { outcome: 'dropped', text: 'The session was swapped.' });
+      if (text)
+        session.enqueue({ message: { text }, key: { name: handoffKey(id) }, from, role, first: true }, record.notifies);
+      turns.endQuietly(id, { outcome: 'completed', text: '' }, true);
+      this.#options.events.append('session.swapped', { sessionId: session.id, kind: spec.kind });
+    };
+    await session.restart('The session was swapped.', change, () => this.#options.launcher.prepare(session, env));
+  }
+}
+
+/** A session that swaps itself is in a turn, and the swap waits for its end. */
+async function assertAtRest(session: Session, own: boolean): Promise<void> {
+  const { process, turns, name, status } = session;
+  const refusal = (why: string): MaestroError =>
+    new MaestroError('busy', `Session ${name} ${why}. Wait for it, or swap with "force".`);
+  if (!own && (turns.hasOpen || process?.stance.activity === 'working'))
+    throw refusal(`has work under way (${status})`);
+  const touched =
+    process?.state.touched && process.provider.readComposer(await process.screen(), process.state.tracker);
+  if (touched === 'draft') throw refusal("has somebody's draft in its composer");
+}

@@ -1,0 +1,86 @@
+import * as z from 'zod';
+import { MaestroError } from '../base/errors.ts';
+import { PROVIDERS } from '../sessions/providers/index.ts';
+import type { Session } from '../sessions/session.ts';
+import { agentChoices, flag, oneOf, sessionTarget, timeoutSeconds } from './fields.ts';
+import { defineTool } from './tool.ts';
+import { runWait, waitReply } from './wait.ts';
+
+function failedStart(session: Session): MaestroError {
+  const earlier = session.record.earlier?.at(-1)?.details.conversationId;
+  const wayBack = earlier ? ` Swap with resume ${earlier} to go back.` : '';
+  const screen = session.turns.checkpoint.exit?.screen ?? '';
+  return new MaestroError('program_failed', `${session.provider.kind} did not start.${wayBack}\n${screen}`.trim());
+}
+
+export const swap = defineTool({
+  name: 'swap',
+  toolset: 'core',
+  summary:
+    "Replace a session's agent in place, afresh unless you give resume or a handoff. Your own goes after your turn.",
+  effect: 'destroy',
+  access: 'manage',
+  repeatable: true,
+  input: z
+    .strictObject({
+      target: sessionTarget,
+      to: z.enum(PROVIDERS.flatMap(({ kind, agent }) => (agent ? [kind] : []))).optional(),
+      ...agentChoices,
+      resume: z
+        .string()
+        .regex(/^\w[\w-]*$/, 'expected the id of a conversation')
+        .optional()
+        .describe('An agentSessionId to continue.'),
+      handoff: z.string().min(1).optional().describe('A file with the first prompt.'),
+      handoffAuto: flag('The outgoing agent writes the handoff.'),
+      include: z.string().optional().describe('With handoffAuto: what to cover.'),
+      force: flag('Even if work is under way.'),
+      timeout: timeoutSeconds,
+    })
+    .check(oneOf('handoffAuto', 'resume'), oneOf('handoffAuto', 'handoff'))
+    .refine(({ include, handoffAuto }) => include === undefined || handoffAuto, 'include needs handoffAuto'),
+  output: z.object({
+    id: z.string(),
+    swapped: z.boolean().optional(),
+    kind: z.string().optional(),
+    turnId: z.string().optional().describe("The successor's first turn, if it was given a handoff."),
+    previous: z
+      .string()
+      .optional()
+      .describe('The agentSessionId with which `resume` brings the outgoing conversation back.'),
+    ...waitReply.omit({ matched: true, result: true }).partial().shape,
+    detached: z.boolean().optional().describe("It is the caller's own, so it happens after the current turn."),
+  }),
+  cli: {
+    positionals: ['target'],
+    stdin: ['include'],
+    success: 'swapped',
+    examples: ['swap api --to codex --handoff-auto --include "the retry logic"', 'swap api --resume <agentSessionId>'],
+  },
+  async run(request, call) {
+    const session = call.target();
+    const { id } = session;
+    const previous = session.record.details.conversationId;
+    const turn = await call.swaps.request(call.caller, session, { ...request, key: call.key() });
+    if (session === call.caller.session) return { id, detached: true, previous };
+
+    const { timeout } = request;
+    const swapping = await runWait({ target: id, turn, timeout }, call, { id });
+    const swapped = swapping.result?.outcome === 'completed';
+    const waited = swapped
+      ? await runWait({ target: id, untilNot: 'starting', timeout }, call, { id, swapped })
+      : swapping;
+    if (swapped && !session.running) throw failedStart(session);
+    const { matched: _matched, result: _result, sessions: _none, ...rest } = waited;
+    const reason = swapped ? rest.reason : swapping.result?.text || rest.reason;
+    return {
+      id,
+      swapped,
+      kind: session.provider.kind,
+      turnId: call.swaps.firstTurnAfter(session, turn),
+      previous,
+      ...rest,
+      reason,
+    };
+  },
+});

@@ -1,0 +1,97 @@
+import { expect, test } from 'vitest';
+import type { TestAgent } from '../../../fixtures/kinds/agent.ts';
+import { echoOf } from '../../../fixtures/models/script.ts';
+import { screenShows } from '../../support.ts';
+import { agentWorld } from '../support.ts';
+
+export function draftContract({ kind, drafts }: TestAgent) {
+  /** An agent that has had a turn, with half a line of a person's in its composer. */
+  async function withDraft() {
+    const parts = await agentWorld();
+    const { world, mcp, open } = parts;
+    const id = await open(kind, '--prompt', 'hello');
+    await mcp.call('wait', { target: id });
+    const press = async (...keys: string[]) => {
+      for (const key of keys) await world.json(['send-key', id, key]);
+    };
+    await press(...'zqx');
+    await screenShows(mcp, id, /zqx/);
+    const submitted = async () => {
+      await screenShows(mcp, id, /zqx/);
+      await press('enter');
+      return (await parts.script.seen('zqx')).prompt;
+    };
+    return { ...parts, id, press, submitted };
+  }
+
+  test('stages text for a person to submit', async () => {
+    const { world, mcp, script, open } = await agentWorld();
+    const id = await open(kind);
+    await mcp.call('wait', { target: id });
+    expect(await world.json(['send', id, 'staged words', '--no-enter'])).toMatchObject({ delivered: true });
+    await screenShows(mcp, id, /staged words/);
+    expect(await mcp.call('wait', { target: id })).toMatchObject({ matched: true });
+    expect(script.requests).toEqual([]);
+    await world.json(['send-key', id, 'enter']);
+    expect((await mcp.call('wait', { target: id, until: 'done' })).result.text).toBe(echoOf('staged words'));
+    expect((await mcp.call('read', { target: id, view: 'transcript' })).text).toMatch(
+      /from person.*\n\nstaged words\n/,
+    );
+  });
+
+  if (drafts === 'are left alone') {
+    test("delivers past a person's draft and leaves it whole", async () => {
+      const { mcp, id, submitted } = await withDraft();
+      expect((await mcp.ask(id, 'meanwhile')).text).toBe(echoOf('meanwhile'));
+      expect(await submitted()).toBe('zqx');
+    });
+    return;
+  }
+
+  test("parks messages behind a person's draft, across a restart, until that is submitted", async () => {
+    const { world, mcp, script, id, submitted } = await withDraft();
+    expect(await mcp.call('send', { target: id, text: 'later' })).toMatchObject({
+      delivered: false,
+      parked: true,
+      queued: 1,
+    });
+    expect(await mcp.call('wait', { target: id })).toMatchObject({
+      matched: false,
+      reason: expect.stringContaining('parked'),
+    });
+    await world.json(['daemon', 'restart']);
+    expect(await world.json(['parked', id])).toMatchObject([{ from: 'outside', bytes: 5, at: expect.any(Number) }]);
+    expect(await submitted()).toBe('zqx');
+    expect((await mcp.call('wait', { target: id })).result.text).toBe(echoOf('later'));
+    expect(script.requests.map(({ prompt }) => prompt)).toEqual(['hello', 'zqx', 'later']);
+  });
+
+  test('puts the draft aside for force and for a flush, and gives it back', async () => {
+    const { world, mcp, script, id, submitted } = await withDraft();
+    for (const text of ['one', 'two']) await mcp.call('send', { target: id, text });
+    const forced = await mcp.call('send', { target: id, text: 'urgent', force: true, wait: true });
+    expect(forced.result.text).toBe(echoOf('urgent'));
+    expect(await world.json(['parked', id, '--flush'])).toEqual({ flushed: 2 });
+    expect((await mcp.call('wait', { target: id })).result.text).toBe(echoOf('two'));
+    await submitted();
+    expect(script.requests.map(({ prompt }) => prompt)).toEqual(['hello', 'urgent', 'one', 'two', 'zqx']);
+  });
+
+  test(`${drafts === 'stashes any' ? 'gives back' : 'parks even a forced message behind'} a draft of several lines`, async () => {
+    const { world, mcp, script, open } = await agentWorld();
+    const id = await open(kind, '--prompt', 'hello');
+    await mcp.call('wait', { target: id });
+    await world.json(['send', id, 'upper\nlower', '--no-enter']);
+    await screenShows(mcp, id, /lower/);
+    const forced = await mcp.call('send', { target: id, text: 'urgent', force: true });
+    if (drafts === 'stashes any') expect((await mcp.call('wait', { target: id })).result.text).toBe(echoOf('urgent'));
+    else {
+      expect(forced).toMatchObject({ delivered: false, parked: true, held: 'draft-too-tall' });
+      expect(await world.json(['parked', id, '--flush'])).toEqual({ flushed: 0, held: 'draft-too-tall' });
+    }
+    await screenShows(mcp, id, /lower/);
+    await world.json(['send-key', id, 'enter']);
+    expect((await script.seen('upper')).prompt).toBe('upper\nlower');
+    expect((await script.seen('urgent')).prompt).toBe('urgent');
+  });
+}
