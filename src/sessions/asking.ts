@@ -140,9 +140,7 @@ export class Asking {
     const answer = question.request ? this.#decide(question, session, text) : replyOf(text, question.options);
     const by = senderOf(caller);
     const author =
-      caller.role === 'session'
-        ? `maestro session ${caller.session?.name}`
-        : `the ${caller.role === 'owner' ? OWNER : 'outside agent'}`;
+      caller.role === 'session' ? caller.session?.label : `the ${caller.role === 'owner' ? OWNER : 'outside agent'}`;
     const next = /^(allow|always)$/.test(answer) && question.request ? '\nRepeat the call unchanged.' : '';
     const notice = `[From ${author}: the answer to your ${question.kind} ${question.id.slice(0, 8)}]\n${answer}${next}`;
     if (session) queueNotice(session, 'answer', question.id, notice);

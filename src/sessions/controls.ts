@@ -5,6 +5,7 @@ import { log } from '../base/log.ts';
 import type { Process } from './process.ts';
 import { notAnswerable } from './providers/dialogs.ts';
 import type { Answer, Answered, Controls, Dialog } from './providers/provider.ts';
+import type { Screen } from './terminal/protocol.ts';
 
 /** Agents draw a dialog up to a second after they have reported it, and later still while somebody is typing. */
 const DIALOG_PATIENCE_MS = 8000;
@@ -17,6 +18,19 @@ export function controlsOf(process: Process, isOpen = (): boolean => process.fol
   const assertOpen = (): void => {
     if (!isOpen()) throw closedMeanwhile();
   };
+  /** Undefined if the time runs out or the dialog closes. */
+  const watch = async (shows: (screen: Screen) => boolean, ms: number): Promise<Screen | undefined> => {
+    const deadline = Date.now() + ms;
+    while (isOpen()) {
+      const screen = await process.screen();
+      if (shows(screen)) return screen;
+      if (Date.now() >= deadline) break;
+      process.watchScreen(screen.revision);
+      let woken = 0;
+      await until([process.screenChanged, process.signalled], () => woken++ > 0 || !isOpen(), deadline - Date.now());
+    }
+    return undefined;
+  };
   return {
     state: () => process.state.tracker,
     environment: () => process.environment(),
@@ -26,20 +40,12 @@ export function controlsOf(process: Process, isOpen = (): boolean => process.fol
       do assertOpen();
       while (!(await process.write({ data, cursor: process.cursor })));
     },
+    changes: async (shows, ms) => (await watch(shows, ms)) !== undefined || !isOpen(),
     async screenWhen(shows) {
-      const deadline = Date.now() + DIALOG_PATIENCE_MS;
-      for (;;) {
-        const screen = await process.screen();
-        assertOpen();
-        if (shows(screen)) return screen;
-        process.watchScreen(screen.revision);
-        let woken = 0;
-        if (
-          !(await until([process.screenChanged, process.signalled], () => woken++ > 0, deadline - Date.now())) ||
-          Date.now() > deadline
-        )
-          throw notAnswerable('The screen does not show the dialog as expected, so nothing more was typed.');
-      }
+      const screen = await watch(shows, DIALOG_PATIENCE_MS);
+      assertOpen();
+      if (screen) return screen;
+      throw notAnswerable('The screen does not show the dialog as expected, so nothing more was typed.');
     },
     emit(body) {
       try {

@@ -12,6 +12,7 @@ const SLASH_COMMAND = /^\/[a-z][\w:-]*(\s|$)/i;
 const COMPACT_COMMAND = /^\/compact(\s|$)/;
 /** An agent attaches the file of an `@path` without asking, also from outside its workspace. */
 const OUTSIDE_MENTION = /(?<![\w\\'"`/.-])(?=@"?([/~]|[^\s@]{0,4096}\.\.\/)|@"[^"\n@]{0,4096}\.\.\/)/g;
+const SENDER_LINE = /^\[From [^\]\n]*\]?/;
 const MAX_TITLE_CHARS = 60;
 
 export const cleanText = (text: string): string =>
@@ -25,9 +26,11 @@ export const oneLine = (text: string): string => cleanText(text).replace(/\s+/g,
 /** For text that is not the owner's own. */
 export const withoutMentions = (text: string): string => text.replace(OUTSIDE_MENTION, '\\');
 
-/** Stands in until the agent has given its conversation a title. */
+/** From a title that an agent has given its conversation, or from the first message until it has. */
 export function titleFrom(prompt: string): string {
-  const characters = [...oneLine(/\S.*/.exec(prompt)?.[0].slice(0, 4 * MAX_TITLE_CHARS) ?? '')];
+  const characters = [
+    ...oneLine(/\S.*/.exec(prompt.replace(SENDER_LINE, ''))?.[0].slice(0, 4 * MAX_TITLE_CHARS) ?? ''),
+  ];
   return characters.length > MAX_TITLE_CHARS
     ? `${characters.slice(0, MAX_TITLE_CHARS - 1).join('')}…`
     : characters.join('');
@@ -42,6 +45,10 @@ export function assertSize(text: string, settings: Settings): void {
     'Put it in a file and send the path',
   );
 }
+
+/** Undefined if the text is no /compact command. */
+export const compactInstructions = (text: string): string | undefined =>
+  COMPACT_COMMAND.test(text) ? text.replace(COMPACT_COMMAND, '') : undefined;
 
 /** Instructions that the agent's own command cannot take would go to the model as a prompt, so they are left out. */
 export const compactMessage = (instructions: string, agent: Agent<unknown>): Message => ({
@@ -61,7 +68,8 @@ export function composeMessage(
   if (!agent) return { text };
   if (!text.trim()) throw new MaestroError('invalid_input', 'The message is empty. To press Enter, use "send_key".');
   if (caller.role !== 'owner')
-    return { text: withoutMentions(caller.session ? `[From maestro session ${caller.session.name}]\n${text}` : text) };
-  if (COMPACT_COMMAND.test(text)) return compactMessage(text.replace(COMPACT_COMMAND, ''), agent);
+    return { text: withoutMentions(caller.session ? `[From ${caller.session.label}]\n${text}` : text) };
+  const instructions = compactInstructions(text);
+  if (instructions !== undefined) return compactMessage(instructions, agent);
   return SLASH_COMMAND.test(text) ? { text: text.trim(), command: true } : { text };
 }

@@ -43,12 +43,12 @@ function resultText(session: Session, { turnId, outcome, text, exitCode, report,
   const code = exitCode === undefined ? '' : `, exit code ${exitCode}`;
   const whole = [report && `Its report: ${report.summary}`, note, text].filter(Boolean).join('\n');
   const how = `Call read with ${JSON.stringify({ target: session.id, turn: turnId })}.`;
-  return `[From maestro session ${session.name}: turn ${turnId.slice(0, 8)} ${outcome}${code}]\n${shortened(whole, how)}`;
+  return `[From ${session.label}: turn ${turnId.slice(0, 8)} ${outcome}${code}]\n${shortened(whole, how)}`;
 }
 
 function questionText(session: Session, { id, kind, text, options, hint }: Question): string {
   const lines = [shortened(text, 'Call questions.'), options && `Options: ${options.join(', ')}`, hint];
-  return `[From maestro session ${session.name}: ${kind} ${id.slice(0, 8)} is open]\n${lines.filter(Boolean).join('\n')}`;
+  return `[From ${session.label}: ${kind} ${id.slice(0, 8)} is open]\n${lines.filter(Boolean).join('\n')}`;
 }
 
 export class Notices {

@@ -7,6 +7,7 @@ import { log } from '../base/log.ts';
 import type { Mode } from '../base/modes.ts';
 import type { Parking } from './courier.ts';
 import type { Launcher, Prepared } from './launcher.ts';
+import { titleFrom } from './messages.ts';
 import type { Details, Ending, Question, SessionRecord, Status, Usage } from './model.ts';
 import { Process, type ProcessOwner } from './process.ts';
 import { byKind, PROVIDERS } from './providers/index.ts';
@@ -62,7 +63,12 @@ export class Session implements ProcessOwner {
     return this.record.title ?? this.record.details.title ?? this.provider.kind;
   }
 
-  /** How errors and labels name it. */
+  /** How messages name their sender. A derived title is left out, since it can read like an instruction. */
+  get label(): string {
+    return `maestro session ${this.id.slice(0, 8)} "${this.record.title ?? this.provider.kind}"`;
+  }
+
+  /** How errors name it. */
   get name(): string {
     return `${this.id.slice(0, 8)} "${this.title}"`;
   }
@@ -203,7 +209,8 @@ export class Session implements ProcessOwner {
   }
 
   learn(details: Details): void {
-    this.amend({ details: { ...this.record.details, ...details } });
+    const title = details.title && { title: titleFrom(details.title) || undefined };
+    this.amend({ details: { ...this.record.details, ...details, ...title } });
   }
 
   /** Changes the record, and stores it if that made a difference. */

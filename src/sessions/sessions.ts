@@ -148,8 +148,7 @@ export class Sessions {
       stash: force,
     };
     const turnId = await this.#queue(caller, session, { ...turn, guest: process?.stance.guest }, watcher);
-    if (provider.agent && !record.details.title && !message.command && !message.compact)
-      session.learn({ title: titleFrom(text) });
+    if (provider.agent && !record.details.title && !message.command && !message.compact) session.learn({ title: text });
     return turnId;
   }
 

@@ -118,13 +118,17 @@ export class Tree {
   /** An id, else a whole title, else the start of either; a live session before an archived one. */
   resolve(target: string, visible: (session: Session) => boolean): Session {
     const wanted = target.trim().toLowerCase();
-    const exact = ({ id, title }: Session): boolean => id === wanted || title.toLowerCase() === wanted;
-    const prefix = ({ id, title }: Session): boolean => id.startsWith(wanted) || title.toLowerCase().startsWith(wanted);
+    const given = ({ id, record }: Session): (string | undefined)[] => [id, record.title];
+    // A derived title changes as the agent works, so it must not take a name away from a session that was given it.
+    const derived = ({ title, record }: Session): string[] => (record.title ? [] : [title, record.spec.kind]);
+    const tests = [(name = '') => name.toLowerCase() === wanted, (name = '') => name.toLowerCase().startsWith(wanted)];
     const byId = this.liveById(wanted);
     if (byId) return byId;
-    for (const matches of [exact, prefix]) {
+    for (const matches of tests) {
       for (const shelf of ['live', 'archived'] as const) {
-        const found = this[shelf].filter((session) => matches(session) && (session.id === wanted || visible(session)));
+        const candidates = this[shelf].filter((session) => session.id === wanted || visible(session));
+        const named = candidates.filter((session) => given(session).some(matches));
+        const found = named.length > 0 ? named : candidates.filter((session) => derived(session).some(matches));
         if (found.length > 1) throw ambiguity(target, found);
         if (found[0]) return found[0];
       }

@@ -5,8 +5,11 @@ import { sessionTarget, timeoutSeconds } from './fields.ts';
 import { defineTool } from './tool.ts';
 import { runWait, waitReply } from './wait.ts';
 
-export const instructionsLeftOut = ({ provider }: Session): string =>
-  `${provider.kind} takes no instructions for compacting, so they were left out. Put what matters in a message afterwards.`;
+/** What to tell a caller whose instructions the session's agent cannot take. */
+export function instructionsLeftOut({ provider: { agent, kind } }: Session, instructions = ''): string | undefined {
+  if (!agent || agent.compactTakesInstructions || !instructions.trim()) return undefined;
+  return `${kind} takes no instructions for compacting, so they were left out. Put what matters in a message afterwards.`;
+}
 
 export const compact = defineTool({
   name: 'compact',
@@ -42,8 +45,7 @@ export const compact = defineTool({
     const session = call.target();
     const queued = await call.sessions.compact(call.caller, session, { ...request, key: call.key() });
     const { followupId } = queued;
-    const leftOut = request.instructions?.trim() && !session.provider.agent?.compactTakesInstructions;
-    const settled = { turnId: followupId ?? queued.turnId, note: leftOut ? instructionsLeftOut(session) : undefined };
+    const settled = { turnId: followupId ?? queued.turnId, note: instructionsLeftOut(session, request.instructions) };
     if (session === call.caller.session)
       return { detached: true, target: session.id, willSend: followupId !== undefined, ...settled };
 

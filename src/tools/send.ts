@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { MaestroError } from '../base/errors.ts';
 import { KEY_NAMES, pressKey } from '../sessions/keys.ts';
+import { compactInstructions } from '../sessions/messages.ts';
 import { UNSTASHABLE } from '../sessions/providers/provider.ts';
 import type { Session } from '../sessions/session.ts';
 import { assertWaitable, awaitDelivery } from '../sessions/wait.ts';
@@ -20,21 +21,18 @@ const receiptSchema = z.object({
 
 type Receipt = z.infer<typeof receiptSchema>;
 
-function receiptOf(session: Session, turnId: string, text: string): Receipt {
+function receiptOf(session: Session, turnId: string): Receipt {
   const { turns, parking } = session;
-  const { delivered = false, state, steer, message } = turns.get(turnId) ?? {};
+  const { delivered = false, state, steer } = turns.get(turnId) ?? {};
   const waits = state === 'queued';
-  const notes = [
-    waits && steer && !parking && 'It cannot safely join the running turn, so it is first in the queue.',
-    message?.compact && !message.text && text.trim() !== '/compact' && instructionsLeftOut(session),
-  ];
   return {
     turnId,
     delivered,
     parked: waits && parking !== undefined,
     queued: turns.inState('queued').length,
     held: waits && parking !== 'draft' ? parking : undefined,
-    note: notes.find((note) => typeof note === 'string'),
+    note:
+      waits && steer && !parking ? 'It cannot safely join the running turn, so it is first in the queue.' : undefined,
   };
 }
 
@@ -76,7 +74,8 @@ export const send = defineTool({
       throw new MaestroError('invalid_input', 'Text that is not submitted gets no reply to wait for.');
     if (wait) assertWaitable(call.caller, session);
     const turnId = await call.sessions.send(call.caller, session, { ...request, key: call.key() });
-    const receipt = (): Receipt => receiptOf(session, turnId, request.text);
+    const leftOut = call.caller.role === 'owner' && instructionsLeftOut(session, compactInstructions(request.text));
+    const receipt = (): Receipt => ({ ...receiptOf(session, turnId), ...(leftOut && { note: leftOut }) });
     if (wait) {
       // Only a reply that outlives this daemon uses these fields, and it cannot know how delivery went.
       const waited = await runWait({ target: session.id, turn: turnId, timeout }, call, { turnId });

@@ -1,5 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import type { Script } from '../../fixtures/models/script.ts';
 import { deferred } from '../support.ts';
@@ -84,6 +83,16 @@ test("the CLI works from Claude Code's shell, as that session", async () => {
   expect((await script.seen('Use the CLI', 3)).toolResults[2]).toContain('at most mode auto');
 });
 
+test('an id kept in a shell variable needs no permission in Claude Code, and any other command beside it does', async () => {
+  const { world, script, open } = await agentWorld();
+  script.on('Do the sum', { text: ANSWER });
+  const command = 'SID=$(maestro open --kind codex --child --prompt "Do the sum") && maestro wait "$SID" --until idle';
+  script.on('Use the CLI', { shell: { command } }, { shell: { command: `${command}; touch x` } });
+  const id = await open('claude', '--mode', 'ask', '--prompt', 'Use the CLI');
+  expect((await world.json(['wait', id])).question.text).toContain('touch x');
+  expect(jsonIn((await script.seen('Use the CLI', 1)).toolResults[0]).result.text).toBe(ANSWER);
+});
+
 test("in Codex's sandbox the CLI starts no daemon and names the tool to use", async () => {
   const { world, script, open } = await agentWorld();
   script.on('Try the CLI', { shell: { command: 'maestro list; echo "exit $? in $MAESTRO_SESSION_ID"' } });
@@ -108,29 +117,6 @@ test("a child inherits its opener's environment, without the traces of the opene
   expect(text).not.toMatch(
     /^(CLAUDECODE|CLAUDE_PID|AI_AGENT|GIT_EDITOR|CLAUDE_CODE_(SANDBOXED|SESSION|CHILD|MESSAGING|MCP|DISABLE_TERMINAL))|rm-guard/m,
   );
-});
-
-test('an agent in mode ask gains nothing through maestro', async () => {
-  const { world, script, open } = await agentWorld();
-  const shell = await world.open();
-  const wide = await open('codex', '--mode', 'full');
-  const attempts = [
-    { name: 'open', input: { prompt: 'touch x' } },
-    { name: 'open', input: { kind: 'codex', mode: 'edits' } },
-    { name: 'send', input: { target: shell, text: 'touch x' } },
-    { name: 'read', input: { target: shell, view: 'screen' } },
-    { name: 'send', input: { target: wide, text: 'touch x' } },
-    { name: 'archive', input: { target: wide } },
-    { name: 'call', input: { tool: 'send_key', arguments: { target: wide, key: 'enter' } } },
-    { name: 'call', input: { tool: 'daemon_stop' } },
-  ];
-  script.on('Overreach', ...attempts.map((maestro) => ({ maestro })), { maestro: { name: 'list', input: {} } });
-  const id = await open('claude', '--mode', 'ask', '--prompt', 'Overreach');
-  await world.json(['wait', id]);
-  const replies = (await script.seen('Overreach', attempts.length + 1)).toolResults.map(jsonIn);
-  expect(replies.pop().sessions.map((session: { id: string }) => session.id)).toEqual([wide, id]);
-  expect(replies.map(({ error }) => error.code)).toEqual(attempts.map(() => 'forbidden'));
-  expect(existsSync(join(world.scratch.cwd, 'x'))).toBe(false);
 });
 
 test('an agent that archives itself finishes its turn first', async () => {

@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { MaestroError } from '../../base/errors.ts';
 import type { Screen } from '../terminal/protocol.ts';
-import type { Dialog, DialogPart } from './provider.ts';
+import type { Controls, Dialog, DialogPart } from './provider.ts';
 
 /** By the id of the status record that reported them. The program's own record has none. */
 export type Dialogs = Record<string, Dialog>;
@@ -58,6 +58,29 @@ export const showing =
   (pattern: RegExp) =>
   ({ rows }: Screen): boolean =>
     rows.some((row) => pattern.test(row));
+
+/** Agents ignore keys for the first moments of a dialog, and do not say when those are over. */
+const KEY_RETRY_MS = 600;
+const KEY_TRIES = 6;
+/** About the height of a dialog. Further up, a clock may be ticking. */
+const DIALOG_ROWS = 10;
+
+/**
+ * Presses the keys once the screen `shows` the dialog, and again for as long as they have plainly had no effect. It
+ * never presses them on a screen that has changed, where they could mean something else.
+ */
+export async function insist(
+  keys: string,
+  shows: (screen: Screen) => boolean,
+  controls: Controls<unknown>,
+): Promise<undefined> {
+  const lookOf = ({ rows }: Screen): string => rows.filter(Boolean).slice(-DIALOG_ROWS).join('\n');
+  const look = lookOf(await controls.screenWhen(shows));
+  for (let tries = 0; tries < KEY_TRIES; tries++) {
+    await controls.type(keys);
+    if (await controls.changes((screen) => lookOf(screen) !== look, KEY_RETRY_MS)) return;
+  }
+}
 
 export const notAnswerable = (why: string): MaestroError =>
   new MaestroError('invalid_input', `${why} The owner settles it with "maestro attach" or "maestro send-key".`);

@@ -141,6 +141,8 @@ export interface Controls<State> {
   replyToHook(post: number, body: unknown): Promise<boolean>;
   /** Resolves true once the dialog that is being answered has closed, and false if it has not within `ms`. */
   closes(ms: number): Promise<boolean>;
+  /** As `closes`, and also true as soon as the screen `shows` something. */
+  changes(shows: (screen: Screen) => boolean, ms: number): Promise<boolean>;
   /** The program's environment, for what must not be stored in the state. */
   environment(): Promise<Environment>;
   /** Hands `observe` an `event` signal. */

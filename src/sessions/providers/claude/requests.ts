@@ -1,6 +1,6 @@
 // Claude Code's requests for permission: which need nobody, and how the others are answered.
 import * as z from 'zod';
-import { notAnswerable, ownQuestion, permissionText, showing } from '../dialogs.ts';
+import { insist, notAnswerable, ownQuestion, permissionText, showing } from '../dialogs.ts';
 import type { Answer, Answered, Controls, Dialog } from '../provider.ts';
 
 /** The daemon checks the caller's rights for these, so Claude Code need not ask as well. */
@@ -10,9 +10,8 @@ export const ALLOWED_VERBS =
 /** Their dialogs have a field for text. */
 export const ASKING_TOOLS = ['AskUserQuestion', 'ExitPlanMode'];
 
-/** Claude Code ignores keys for the first moments of a dialog, and does not say when those are over. */
-const KEY_RETRY_MS = 700;
-const KEY_TRIES = 4;
+const TRUST_TRIES = 5;
+const TRUST_SETTLE_MS = 500;
 
 /** A hook post that is held open. */
 export interface Request {
@@ -42,11 +41,11 @@ const bashInput = z.object({
   dangerouslyDisableSandbox: z.literal(false).optional(),
 });
 
-/** Such a call is pre-allowed, yet Claude Code asks about it in plan mode, or where it is inside `$(…)`. */
+/** Such a call is pre-allowed, yet Claude Code asks about it in plan mode, or where the command has a `$`. */
 export function isMaestroCall(tool: string, input: unknown): boolean {
   if (tool !== 'Bash') return /^mcp__maestro__[a-z]+$/.test(tool);
   const command = bashInput.safeParse(input).data?.command.trim() ?? '';
-  return command.includes('=$(') && ONLY_MAESTRO.test(command);
+  return command.includes('$') && ONLY_MAESTRO.test(command);
 }
 
 export function requestOf(post: number, tool: string, input: unknown): Request {
@@ -62,21 +61,18 @@ function decisionFor(given: Answer, { dialog, input }: Request): object {
   return decision({ behavior: 'allow', updatedInput: { ...Object(input), answers } });
 }
 
-/** Presses the keys until they have had their effect, each time having seen that they still mean the same. */
-async function insist(keys: string, shown: RegExp, controls: Controls<unknown>): Promise<undefined> {
-  for (let tries = 0; tries < KEY_TRIES; tries++) {
-    const screen = await controls.screenWhen(showing(new RegExp(`${shown.source}|Send or clear your message`)));
-    if (!showing(shown)(screen)) throw notAnswerable("Somebody's draft in the composer would take the keys.");
-    await controls.type(keys);
-    if (await controls.closes(KEY_RETRY_MS)) return;
-  }
-}
-
+/** In its first moments the dialog takes an Enter by going back to "No", so a choice has to be seen to last. */
 async function answerTrust(allow: boolean, controls: Controls<unknown>): Promise<undefined> {
-  const [yes, no] = [/^ *❯ (\d\. )?Yes/, /^ *❯ (\d\. )?No/];
-  const screen = await controls.screenWhen((each) => showing(yes)(each) || showing(no)(each));
-  if (showing(yes)(screen) !== allow) await controls.type(allow ? '\x1b[B' : '\x1b[A');
-  return insist('\r', allow ? yes : no, controls);
+  const [yes, no] = [showing(/^ *❯ (\d\. )?Yes/), showing(/^ *❯ (\d\. )?No/)];
+  const [wanted, other] = allow ? [yes, no] : [no, yes];
+  for (let tries = 0; tries < TRUST_TRIES; tries++) {
+    const screen = await controls.screenWhen((each) => yes(each) || no(each));
+    if (other(screen)) await insist(allow ? '\x1b[B' : '\x1b[A', other, controls);
+    await controls.screenWhen(wanted);
+    if (await controls.changes(other, TRUST_SETTLE_MS)) continue;
+    await controls.type('\r');
+    if (await controls.closes(TRUST_SETTLE_MS)) return;
+  }
 }
 
 export async function answer(
@@ -88,5 +84,8 @@ export async function answer(
   if (request) return { reasonGiven: await controls.replyToHook(request.post, decisionFor(given, request)) };
   if (!('allow' in given)) throw notAnswerable('Claude Code has not said what it asks.');
   if (dialog.kind === 'trust') return answerTrust(given.allow, controls);
-  return insist(given.allow ? '\r' : '\x1b', /^ *❯ 1\. Yes$/, controls);
+  const focused = showing(/^ *❯ 1\. Yes$/);
+  const screen = await controls.screenWhen((each) => focused(each) || showing(/Send or clear your message/)(each));
+  if (!focused(screen)) throw notAnswerable("Somebody's draft in the composer would take the keys.");
+  return insist(given.allow ? '\r' : '\x1b', focused, controls);
 }

@@ -2,7 +2,7 @@
 import type { Message } from '../../model.ts';
 import type { Screen } from '../../terminal/protocol.ts';
 import { paste, readRuledComposer, rulesRoundCursor } from '../composer.ts';
-import { showing } from '../dialogs.ts';
+import { insist, showing } from '../dialogs.ts';
 import type { Answer, ComposerState, Controls, Dialog, Stash, Unstashable } from '../provider.ts';
 
 const ESCAPE = '\x1b';
@@ -21,28 +21,27 @@ export function stash(screen: Screen): Stash | Unstashable {
   return bottom === top + 2 ? { before: '\x05\x15', after: '\x19' } : 'draft-too-tall';
 }
 
-async function reply({ parts = [] }: Dialog, replies: string[], controls: Controls<unknown>): Promise<void> {
+async function reply({ parts = [] }: Dialog, replies: string[], controls: Controls<unknown>): Promise<undefined> {
   for (const [index, { options }] of parts.entries()) {
     const text = replies[index] ?? '';
     const page = showing(new RegExp(`^ +Question ${index + 1}/${parts.length}\\b`));
-    await controls.screenWhen((screen) => page(screen) && showing(/^ +› 1\. /)(screen));
-    if (options.includes(text)) {
-      await controls.type(String(options.indexOf(text) + 1));
-      continue;
+    const untouched = (screen: Screen): boolean => page(screen) && showing(/^ +› 1\. /)(screen);
+    if (options.includes(text)) await insist(String(options.indexOf(text) + 1), untouched, controls);
+    else {
+      // Up goes round to "None of the above", and Tab opens its note.
+      await insist('\x1b[A', untouched, controls);
+      await insist('\t', showing(/^ +› \d+\. None of the above/), controls);
+      await controls.screenWhen(showing(/› Add notes/));
+      await controls.type(`${paste(text)}\r`);
     }
-    // Up goes round to "None of the above", and Tab opens its note.
-    await controls.type('\x1b[A\t');
-    await controls.screenWhen(showing(/› Add notes/));
-    await controls.type(`${paste(text)}\r`);
   }
 }
 
 /** Codex draws a dialog only once the hook that announces it has returned, so it can be answered by keys alone. */
-export async function answer(given: Answer, dialog: Dialog, controls: Controls<unknown>): Promise<undefined> {
-  if ('replies' in given) return void (await reply(dialog, given.replies, controls));
-  await controls.screenWhen(
-    (screen) => readComposer(screen) === 'hidden' && showing(/^\W*1\. (Yes|Allow|Trust)/)(screen),
-  );
-  if (dialog.kind === 'trust') await controls.type(given.allow ? '1\r' : '2');
-  else await controls.type(given.allow ? '1' : ESCAPE);
+export function answer(given: Answer, dialog: Dialog, controls: Controls<unknown>): Promise<undefined> {
+  if ('replies' in given) return reply(dialog, given.replies, controls);
+  const shown = (screen: Screen): boolean =>
+    readComposer(screen) === 'hidden' && showing(/^\W*1\. (Yes|Allow|Trust)/)(screen);
+  const [allow, deny] = dialog.kind === 'trust' ? ['1\r', '2'] : ['1', ESCAPE];
+  return insist(given.allow ? allow : deny, shown, controls);
 }

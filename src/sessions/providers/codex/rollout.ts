@@ -17,6 +17,8 @@ export interface Rollout {
   /** In plan mode the reply is an item of its own. */
   plan?: string;
   prompt?: string;
+  /** Those that the task has started and that have not completed. One that fails or is refused leaves no trace. */
+  subagents?: string[];
   /** The input of the newest question that the model has put to the user. */
   question?: unknown;
   details?: Details;
@@ -25,7 +27,7 @@ export interface Rollout {
 
 /** Spares us parsing the bulk of the file, which is prompts and tool output. */
 const WANTED =
-  /"type":"(turn_context|task_started|task_complete|turn_aborted|token_count|Plan|UserMessage)"|"name":"request_user_input"/;
+  /"type":"(turn_context|task_started|task_complete|turn_aborted|token_count|Plan|UserMessage|SubAgentActivity)"|"name":"request_user_input"/;
 
 const lineSchema = z.object({
   type: z.string(),
@@ -37,6 +39,8 @@ const lineSchema = z.object({
       .object({
         type: z.string(),
         text: z.string().optional(),
+        kind: z.string().optional(),
+        agent_path: z.string().default(''),
         content: z.array(z.object({ text: z.string().default('') })).default([]),
       })
       .optional(),
@@ -78,6 +82,13 @@ function applyLine(rollout: Rollout, { type, payload }: Line): Rollout {
       return { ...rollout, open: true, ending: undefined, plan: undefined, prompt: undefined, limited: undefined };
     case 'item_completed':
       if (item?.type === 'UserMessage') return { ...rollout, prompt: item.content.map(({ text }) => text).join('') };
+      if (item?.type === 'SubAgentActivity') {
+        const others = (rollout.subagents ?? []).filter((path) => path !== item.agent_path);
+        return {
+          ...rollout,
+          subagents: ['started', 'interacted'].includes(item.kind ?? '') ? [...others, item.agent_path] : others,
+        };
+      }
       return item?.type === 'Plan' ? { ...rollout, plan: item.text } : rollout;
     case 'token_count': {
       const usage = info && {
@@ -92,6 +103,7 @@ function applyLine(rollout: Rollout, { type, payload }: Line): Rollout {
       const ending: Ending = error
         ? { outcome: 'failed', text: error.message }
         : { outcome: 'completed', text: payload.last_agent_message ?? rollout.plan ?? '' };
+      if (rollout.subagents?.length) ending.background = rollout.subagents.map((path) => `subagent ${path}`);
       return { ...rollout, open: false, ending, limited: error?.codex_error_info === 'usage_limit_exceeded' };
     }
     default:

@@ -10,6 +10,8 @@ import { readTitle, type Titles } from './titles.ts';
 export const HOOK_EVENTS = ['SessionStart', 'PermissionRequest', 'PreCompact', 'PostCompact'];
 
 const ROLLOUT_PATIENCE_MS = 5000;
+/** No dialog follows a request that a hook or the reviewer of mode auto decides. */
+const DIALOG_PATIENCE_MS = 3000;
 
 const hookSchema = z.object({
   hook_event_name: z.string(),
@@ -86,7 +88,7 @@ function onStatus(before: CodexState, fields: Record<string, string>): Observati
     ...before,
     ...answered,
     dialogs,
-    requests: fields.id && !firstDialog(before.dialogs) ? before.requests : [],
+    requests: firstDialog(before.dialogs) || (fields.state === 'working' && !fields.id) ? [] : before.requests,
   };
   if (fields.id) return { state };
   if (fields.state === 'clear') return { state: { ...state, phase: 'exiting' } };
@@ -135,7 +137,7 @@ export function observe(state: CodexState, signal: Signal): Observation<CodexSta
     case 'refresh':
       return refreshTitle(refresh(state));
     case 'overdue': {
-      const last = refresh(state);
+      const last = refresh(state.phase === 'idle' ? { ...state, requests: [] } : state);
       return last.state.phase === 'finishing' ? end(last.state, NO_REPLY) : last;
     }
     default:
@@ -143,10 +145,13 @@ export function observe(state: CodexState, signal: Signal): Observation<CodexSta
   }
 }
 
-export function stance({ phase, dialogs, rollout, limit }: CodexState): Stance {
+export function stance({ phase, dialogs, requests, rollout, limit }: CodexState): Stance {
   const reported = firstDialog(dialogs);
   const asks = reported?.kind === 'question';
   const dialog = asks ? ownQuestion(rollout?.question) : reported;
+  // A subagent outlives the turn, and its dialog would take the Enter of a message.
+  if (phase === 'idle' && requests.length > 0 && !dialog)
+    return { activity: 'idle', listening: false, awaits: { what: 'dialog', ms: DIALOG_PATIENCE_MS } };
   if (phase === 'idle') return { activity: 'idle', listening: !dialog, dialog, limit };
   const busy = { listening: false, dialog };
   const watches = { file: rollout?.path };
