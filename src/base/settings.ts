@@ -1,9 +1,10 @@
 // Every setting, with its type and default, and the user's config.json that overrides them.
 import { readFileSync, statSync } from 'node:fs';
-import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
+import { getNodeValue, type Node, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
 import * as z from 'zod';
-import { MaestroError } from './errors.ts';
+import { MaestroError, messageOf } from './errors.ts';
 import { MODES } from './modes.ts';
+import { explainIssue, withChoicesInLowerCase } from './validation.ts';
 
 const limit = (value: number, meaning: string, most = 1_000_000): z.ZodDefault<z.ZodInt> =>
   z.int().min(1).max(most).default(value).describe(meaning);
@@ -44,38 +45,36 @@ export const settingsSchema = z
 export type SettingValues = z.infer<typeof settingsSchema>;
 type LimitKey = Extract<keyof SettingValues, `limits.${string}`>;
 
-const isGroup = (value: unknown): value is object => typeof value === 'object' && !!value && !Array.isArray(value);
-
-/** `{"limits": {"depth": 2}}` and `{"limits.depth": 2}` say the same. */
-function flatten(group: object, prefix = ''): [string, unknown][] {
-  return Object.entries(group).flatMap(([key, value]): [string, unknown][] =>
-    isGroup(value) ? flatten(value, `${prefix}${key}.`) : [[prefix + key, value]],
-  );
+/** `{"limits": {"depth": 2}}` and `{"limits.depth": 2}` say the same. A repeated key is kept, to be reported. */
+function flatten(group: Node, prefix = ''): [string, unknown][] {
+  return (group.children ?? []).flatMap(({ children: [key, value] = [] }): [string, unknown][] => {
+    const name = prefix + key?.value;
+    return value?.type === 'object' ? flatten(value, `${name}.`) : [[name, value && getNodeValue(value)]];
+  });
 }
 
-function explain(issue: z.core.$ZodIssue): string {
-  if (issue.code !== 'unrecognized_keys') return `"${issue.path.join('.')}": ${issue.message}`;
-  const known = Object.keys(settingsSchema.unwrap().shape).join(', ');
-  return `there is no setting "${issue.keys.join('", "')}". The settings are: ${known}`;
-}
+const refusalOf = (path: string, problem: string): MaestroError =>
+  new MaestroError('invalid_settings', `${path}: ${problem}. Correct the file; maestro has not changed it.`);
 
 export function parseSettings(text: string, path: string): SettingValues {
-  const refusal = (problem: string): MaestroError =>
-    new MaestroError('invalid_settings', `${path}: ${problem}. Correct the file; maestro has not changed it.`);
+  if (text.includes('\0')) throw refusalOf(path, 'it is not saved as UTF-8');
   const errors: ParseError[] = [];
-  const value: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true }) ?? {};
+  const root = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
   const [error] = errors;
   if (error) {
     const line = text.slice(0, error.offset).split(/\r\n?|\n/).length;
-    throw refusal(`not valid JSON on line ${line} (${printParseErrorCode(error.error)})`);
+    throw refusalOf(path, `not valid JSON on line ${line} (${printParseErrorCode(error.error)})`);
   }
-  if (!isGroup(value)) throw refusal('expected a JSON object');
-  const entries = flatten(value);
+  if (root && root.type !== 'object') throw refusalOf(path, 'expected a JSON object');
+  const entries = (root ? flatten(root) : []).filter(([key]) => key !== '$schema');
   const repeated = entries.find(([key], index) => entries.findIndex(([other]) => other === key) < index);
-  if (repeated) throw refusal(`"${repeated[0]}" is set twice`);
-  const result = settingsSchema.safeParse(Object.fromEntries(entries));
-  if (!result.success) throw refusal(result.error.issues.map(explain).join('; '));
-  return result.data;
+  if (repeated) throw refusalOf(path, `"${repeated[0]}" is set twice`);
+  const { shape } = settingsSchema.unwrap();
+  const result = settingsSchema.safeParse(withChoicesInLowerCase(Object.fromEntries(entries), shape), {
+    reportInput: true,
+  });
+  if (result.success) return result.data;
+  throw refusalOf(path, result.error.issues.map((issue) => explainIssue(issue, shape, 'setting')).join('; '));
 }
 
 export class Settings {
@@ -91,10 +90,26 @@ export class Settings {
     const file = statSync(this.#path, { throwIfNoEntry: false });
     const stamp = file ? `${file.ino} ${file.size} ${file.mtimeMs}` : '';
     if (this.#cached?.stamp !== stamp) {
+      if (file && !file.isFile()) throw refusalOf(this.#path, 'it is not a file');
       const text = file ? new TextDecoder().decode(readFileSync(this.#path)) : '';
       this.#cached = { stamp, values: parseSettings(text, this.#path) };
     }
     return this.#cached.values[key];
+  }
+
+  /** What is wrong with the file, if anything. */
+  get problem(): string | undefined {
+    try {
+      this.get('http.port');
+      return undefined;
+    } catch (error) {
+      return messageOf(error);
+    }
+  }
+
+  /** For starting up: a mistake in the file must not put running sessions out of reach. */
+  getOrDefault<Key extends keyof SettingValues>(key: Key): SettingValues[Key] {
+    return this.problem ? settingsSchema.parse({})[key] : this.get(key);
   }
 
   /** Refuses an amount past its limit. `what` describes the amount, and `remedy` a way round it. */

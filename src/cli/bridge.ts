@@ -2,6 +2,7 @@
 import { helloFrom } from '../base/client/client.ts';
 import { MAX_MESSAGE_BYTES } from '../base/client/contract.ts';
 import { DaemonLink, type Message } from '../base/client/link.ts';
+import { chosenToolsets } from '../base/client/toolsets.ts';
 import type { Home } from '../base/home.ts';
 import { jsonLine, onLines, parseJson } from '../base/lines.ts';
 
@@ -11,6 +12,8 @@ const LAST_REPLIES_MS = 5000;
 
 /** Resolves when stdin has ended and the requests that came before are answered. */
 export function bridge(home: Home, toolsets: string | undefined): Promise<undefined> {
+  // A client would take a refusal of its first request for a broken server, and show no reason.
+  chosenToolsets(toolsets);
   return new Promise((resolve, reject) => {
     const write = (message: Message): void => {
       process.stdout.write(jsonLine(message));

@@ -1,7 +1,7 @@
 // Help for the CLI's verbs.
 import type { Field, ToolCard } from '../base/client/contract.ts';
 import { flagsOf, kebab } from './arguments.ts';
-import { columns } from './output.ts';
+import { columns } from './layout.ts';
 
 const indent = (text: string): string => text.replace(/^/gm, '  ');
 

@@ -63,7 +63,7 @@ export async function serveDaemon(home: Home, hosts: Hosts): Promise<void> {
     open = resolve;
   });
   http.on('request', async (request, response) => (await endpoint).handle(request, response));
-  const port = await listenForHttp(http, settings.get('http.port'), identity.data.port);
+  const port = await listenForHttp(http, settings.getOrDefault('http.port'), identity.data.port);
   if (port !== identity.data.port) identity.update((data) => Object.assign(data, { port }));
   const url = `http://127.0.0.1:${port}${MCP_PATH}`;
 
@@ -92,7 +92,7 @@ export async function serveDaemon(home: Home, hosts: Hosts): Promise<void> {
       logFile: home.logFile,
       configFile: home.configFile,
       sessions: tree.live.length,
-      warnings,
+      warnings: [...warnings, settings.problem ?? []].flat(),
     }),
     async stop({ all = false, restart = false }) {
       log(all ? 'stopping, with all sessions' : 'stopping');

@@ -1,10 +1,10 @@
 // The one way that a tool is run: validate, resolve the target, authorise, run, redact.
 import { createHash } from 'node:crypto';
-import type * as z from 'zod';
 import { type Attempt, failureResult, type Reply, type ToolResult } from '../base/client/contract.ts';
 import { MaestroError, messageOf } from '../base/errors.ts';
 import { log } from '../base/log.ts';
 import { redact } from '../base/redact.ts';
+import { explainIssue, withChoicesInLowerCase } from '../base/validation.ts';
 import type { Caller } from '../sessions/caller.ts';
 import type { CallKey } from '../sessions/model.ts';
 import { BeyondRights, forbidden } from '../sessions/rights.ts';
@@ -20,27 +20,14 @@ export interface Request extends Pick<Call, 'caller' | 'signal' | 'progress' | '
   pageChars: number;
 }
 
-function explain(issue: z.core.$ZodIssue, tool: Tool): string {
-  if (issue.code === 'unrecognized_keys') {
-    const valid = Object.keys(tool.input.shape).join(', ') || 'none';
-    return `there is no argument "${issue.keys.join('", "')}" (the arguments are: ${valid})`;
-  }
-  const field = issue.path.join('.');
-  if (!field) return issue.message;
-  if (issue.input === undefined) return `"${field}" is required`;
-  if (issue.code === 'invalid_value')
-    return `there is no ${field} ${JSON.stringify(issue.input)} (choose from: ${issue.values.join(', ')})`;
-  return `"${field}": ${issue.message}`;
-}
-
 function validate(tool: Tool, given: Reply): Reply {
   // Models often write null for an argument that they mean to leave out.
   const present = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== null));
-  const result = tool.input.safeParse(present, { reportInput: true });
+  const result = tool.input.safeParse(withChoicesInLowerCase(present, tool.input.shape), { reportInput: true });
   if (result.success) return result.data;
   throw new MaestroError(
     'invalid_input',
-    `${tool.name}: ${result.error.issues.map((issue) => explain(issue, tool)).join('; ')}.`,
+    `${tool.name}: ${result.error.issues.map((issue) => explainIssue(issue, tool.input.shape, 'argument')).join('; ')}.`,
   );
 }
 

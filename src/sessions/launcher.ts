@@ -1,6 +1,6 @@
 // Turns a launch spec into what the terminal host needs in order to start the program.
 import { randomBytes } from 'node:crypto';
-import { rmSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { makeFolder } from '../base/files.ts';
 import type { Environment, Home } from '../base/home.ts';
@@ -37,13 +37,14 @@ export class Launcher {
   }
 
   get startupMs(): number {
-    return this.#options.settings.get('sessions.startupSeconds') * 1000;
+    return this.#options.settings.getOrDefault('sessions.startupSeconds') * 1000;
   }
 
   async prepare(session: Session, openersEnv: Environment): Promise<Prepared> {
     const { home, hosts, trust, mcpUrl, tokenFor } = this.#options;
     const { provider, record } = session;
-    const cwd = existingFolder(session.cwd);
+    // The folder in which a shell last was may have gone since.
+    const cwd = existingFolder(existsSync(session.cwd) ? session.cwd : record.spec.cwd);
     const program = provider.findProgram(openersEnv);
     const host = await hosts.link();
     const id = `${session.id}.${randomBytes(4).toString('hex')}`;

@@ -11,8 +11,8 @@ export function jsonSchemaOf(schema: z.ZodObject): JsonSchema {
     // Every token here is paid for in each of an agent's requests, and these say nothing that an error would not.
     override: ({ jsonSchema }) => {
       if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
-      if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
-      delete jsonSchema.minLength;
+      for (const bound of ['minimum', 'minLength', 'maxLength', 'minItems', 'maxItems'] as const)
+        delete jsonSchema[bound];
       delete jsonSchema.pattern;
     },
   });
@@ -25,7 +25,7 @@ export function listingOf({ name, summary, input, effect }: Tool): object {
     name,
     description: summary,
     inputSchema: jsonSchemaOf(input),
-    annotations: { readOnlyHint: effect === 'read', destructiveHint: effect === 'destroy' },
+    annotations: effect === 'read' ? { readOnlyHint: true } : { destructiveHint: effect === 'destroy' },
   };
 }
 

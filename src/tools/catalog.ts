@@ -1,5 +1,5 @@
 // Every tool, in the order that listings show them.
-import { MaestroError } from '../base/errors.ts';
+import { chosenToolsets } from '../base/client/toolsets.ts';
 import { archive } from './archive.ts';
 import { compact } from './compact.ts';
 import { connect } from './connect.ts';
@@ -12,7 +12,7 @@ import { answer, ask, finish, questions } from './questions.ts';
 import { read } from './read.ts';
 import { send, sendKey } from './send.ts';
 import { swap } from './swap.ts';
-import { TOOLSETS, type Tool } from './tool.ts';
+import type { Tool } from './tool.ts';
 import { wait } from './wait.ts';
 
 const TOOLS = [
@@ -42,15 +42,8 @@ const TOOLS = [
 
 export const CATALOG: ReadonlyMap<string, Tool> = new Map(TOOLS.map((tool) => [tool.name, tool]));
 
-/** The tools that a client lists. `choice` is toolset names with commas between them, or `all`. */
-export function toolsIn(choice = 'core'): Tool[] {
-  const names = choice.split(',').map((name) => name.trim().toLowerCase());
-  const unknown = names.find((name) => name !== 'all' && !TOOLSETS.some((toolset) => toolset === name));
-  if (unknown !== undefined) {
-    throw new MaestroError(
-      'invalid_input',
-      `There is no toolset "${unknown}". Choose from: ${TOOLSETS.join(', ')}, all.`,
-    );
-  }
-  return TOOLS.filter(({ toolset }) => names.includes('all') || names.includes(toolset));
+/** The tools that a client lists. */
+export function toolsIn(choice?: string): Tool[] {
+  const chosen = chosenToolsets(choice);
+  return TOOLS.filter(({ toolset }) => chosen.includes(toolset));
 }

@@ -1,6 +1,7 @@
 // How a tool is declared. Its listing, its CLI verb, its help and its reference page all derive from the declaration.
 import * as z from 'zod';
 import type { CliSpelling, Reply } from '../base/client/contract.ts';
+import type { Toolset } from '../base/client/toolsets.ts';
 import type { EventLog } from '../base/events.ts';
 import type { Home } from '../base/home.ts';
 import type { Asking } from '../sessions/asking.ts';
@@ -14,10 +15,6 @@ import type { Swaps } from '../sessions/swaps.ts';
 import type { Tree } from '../sessions/tree.ts';
 import type { Page } from './paging.ts';
 
-export const TOOLSETS = ['core', 'sessions', 'daemon'] as const;
-
-export type Toolset = (typeof TOOLSETS)[number];
-
 export const daemonStatusSchema = z.object({
   running: z.boolean(),
   version: z.string(),
@@ -29,7 +26,9 @@ export const daemonStatusSchema = z.object({
   logFile: z.string(),
   configFile: z.string(),
   sessions: z.int(),
-  warnings: z.array(z.string()).describe('What was found wrong with stored state, and what was done about it.'),
+  warnings: z
+    .array(z.string())
+    .describe('What was found wrong with the settings or stored state, and what was done about it.'),
 });
 
 export interface DaemonControl {

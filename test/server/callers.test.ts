@@ -30,7 +30,7 @@ test.each(['CLAUDECODE', 'CODEX_THREAD_ID'])('a CLI with %s in its environment i
 test("a CLI in a shell has the rights of the shell's opener, even with its environment stripped", async () => {
   const world = newWorld();
   const mcp = await world.mcp();
-  expect((await mcp.ask(await world.open(), PROBE)).text).toEqual(AS_OWNER);
+  expect((await world.json(['send', await world.open(), PROBE, '--wait'])).result.text).toEqual(AS_OWNER);
   const { id } = await mcp.call('open');
   expect((await mcp.ask(id, PROBE)).text).toEqual(OWNERS_ONLY);
   expect((await mcp.ask(id, 'env -i "$(command -v maestro)" connect opencode')).text).toEqual(OWNERS_ONLY);

@@ -201,3 +201,45 @@ describe('damaged state', () => {
     writeFileSync(file, ours);
   });
 });
+
+test('a mistake in the settings is a warning, and leaves sessions within reach', async () => {
+  const world = newWorld();
+  const id = await world.open();
+  world.scratch.write('../maestro/config.json', '{"limits": {"depth": 2}, "limits": {"depth": 3}}');
+  expect((await world.json(['daemon', 'restart'])).warnings).toEqual([
+    expect.stringContaining('"limits.depth" is set twice'),
+  ]);
+  expect(await world.json(['list'])).toMatchObject([{ id }]);
+  expect(await world.json(['daemon', 'stop', '--all'])).toEqual({ stopped: true });
+});
+
+test('a program whose turns file is ruined is left running', async () => {
+  const world = newWorld();
+  const id = await world.open();
+  const { pid } = await world.session(id);
+  await world.json(['daemon', 'stop']);
+  world.scratch.write(`../maestro/turns/${id}.jsonl`, 'garbage\n');
+  expect((await world.json(['daemon', 'start'])).warnings.join()).toContain('left running');
+  expect(isAlive(pid)).toBe(true);
+});
+
+test('a repeated send delivers the message that a crash left unsent', async () => {
+  const world = newWorld();
+  world.scratch.write('.bashrc', '[ -e ~/ready ] || read');
+  world.scratch.write('.zshrc', '[ -e ~/ready ] || read');
+  const id = await world.open();
+  const send = ['send', id, 'echo once', '--key', 'k', '--wait'];
+  await world.json([...send, '--timeout', '0.1']);
+  process.kill((await world.json(['daemon', 'status'])).hostPid, 'SIGKILL');
+  await world.json(['wait', id]);
+  world.scratch.write('ready', '');
+  const { result } = await world.json(send);
+  expect(result.text).toBe('once');
+  expect((await world.json(send)).turnId).toBe(result.turnId);
+});
+
+test('a key does not stand for the same open in another folder', async () => {
+  const world = newWorld();
+  await world.open(['--key', 'k']);
+  expect((await world.cli(['open', '--key', 'k'], { cwd: world.scratch.home })).stderr).toContain('other arguments');
+});

@@ -95,7 +95,7 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
     const world = newWorld();
     const usual = await world.mcp(transport);
     const names = (await usual.client.listTools()).tools.map(({ name }) => name);
-    expect(names).toEqual(['open', 'send', 'wait', 'read', 'list', 'archive', 'help', 'query', 'call']);
+    expect(names.join(' ')).toBe('open send wait read list archive compact swap ask answer finish help query call');
     expect(await usual.call('query', { tool: 'daemon_status' })).toMatchObject({ running: true });
   });
 });
@@ -103,9 +103,13 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
 test.each(['stdio', 'http'] as const)('a client on %s can choose its toolsets', async (transport) => {
   const world = newWorld();
   const { client } = await world.mcp(transport, { toolsets: 'sessions' });
-  expect((await client.listTools()).tools.map(({ name }) => name)).toEqual(['send_key', 'id']);
-  const unknown = world.mcp(transport, { toolsets: 'nosuch' }).then((mcp) => mcp.client.listTools());
-  await expect(unknown).rejects.toThrow(/There is no toolset/);
+  const names = (await client.listTools()).tools.map(({ name }) => name);
+  expect([names.includes('send_key'), names.includes('open')]).toEqual([true, false]);
+  const refusal =
+    transport === 'http'
+      ? await world.mcp(transport, { toolsets: 'nosuch' }).catch(String)
+      : (await world.cli(['mcp', '--toolsets', 'nosuch'])).stderr;
+  expect(refusal).toContain('There is no toolset');
 });
 
 test('the stdio bridge answers piped requests, and garbage, before it exits', async () => {

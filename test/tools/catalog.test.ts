@@ -16,7 +16,8 @@ test.each([...CATALOG.values()])('$name has a snake_case name and a flat, strict
 });
 
 test('a tool with a target says what it does to it', () => {
-  for (const { name, input, access } of CATALOG.values()) {
+  // The target of answer may be a question, and it checks the rights itself.
+  for (const { name, input, access } of [...CATALOG.values()].filter((tool) => tool.name !== 'answer')) {
     expect(access === 'anyone' || access === 'owner', name).toBe(!('target' in input.shape));
   }
 });
@@ -34,7 +35,7 @@ test('help finds unlisted tools and pages of the manual; query and call run the 
   const mcp = await world.mcp();
   const id = await world.open(['--title', 'found']);
   expect((await mcp.call('help')).text).toMatch(/tool send_key: .*page architecture: /s);
-  expect((await mcp.call('help', { topic: 'interrupt dialog' })).text).toMatch(/^tool send_key/);
+  expect((await mcp.call('help', { topic: 'interrupt menu' })).text).toMatch(/^tool send_key/);
   expect((await mcp.call('help', { topic: 'send-key' })).text).toContain('"required":["target","key"]');
   expect((await world.cli(['help', 'rights'])).stdout).toBe(`${readFileSync('docs/rights.md', 'utf8')}\n`);
 

@@ -27,11 +27,11 @@ export class Client {
 
   constructor(home: Home) {
     this.#link = new DaemonLink(home, helloFrom('cli'), (message) => this.#waiting.get(message.id)?.(message));
-    // The daemon handles a connection's messages in order, so the first call need not wait for this reply.
+    // The daemon handles a connection's messages in order, so nothing need wait for this reply. A later write could
+    // also meet a daemon that has stopped, and fail the socket with the last reply unread.
     const clientInfo = { name: 'maestro-cli', version: version() };
-    void this.#request('initialize', { protocolVersion: PROTOCOL_VERSION, capabilities: {}, clientInfo }).then(() =>
-      this.#link.send({ jsonrpc: '2.0', method: 'notifications/initialized' }),
-    );
+    void this.#request('initialize', { protocolVersion: PROTOCOL_VERSION, capabilities: {}, clientInfo });
+    this.#link.send({ jsonrpc: '2.0', method: 'notifications/initialized' });
   }
 
   async call(name: string, input: object): Promise<Reply> {

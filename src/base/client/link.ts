@@ -72,6 +72,8 @@ export class DaemonLink {
   readonly #open = new Map<Id, OpenRequest>();
   /** The handshake and the subscriptions, by method or URI. */
   readonly #standing = new Map<string, Message>();
+  /** Notifications from while the connection was being made. */
+  readonly #early: Message[] = [];
   #socket: Socket | undefined;
   #connecting = false;
   #closed = false;
@@ -91,6 +93,7 @@ export class DaemonLink {
     const { id, method, params } = message;
     if (method === 'notifications/cancelled' && params?.requestId !== undefined) this.#open.delete(params.requestId);
     if (method === undefined || id === undefined || id === null) {
+      if (this.#connecting && !this.#socket) this.#early.push(message);
       this.#socket?.write(jsonLine(message));
       return;
     }
@@ -142,6 +145,7 @@ export class DaemonLink {
     socket.write(jsonLine({ jsonrpc: '2.0', method: HELLO, params: this.#hello }));
     for (const message of this.#standing.values()) socket.write(jsonLine({ ...message, id: REPLAY_ID }));
     for (const request of this.#open.values()) this.#transmit(socket, request);
+    for (const message of this.#early.splice(0)) socket.write(jsonLine(message));
     socket.uncork();
     // Changes made while we were away went unannounced.
     for (const { params } of this.#standing.values()) {

@@ -30,7 +30,7 @@ test('a turn that is done before its reply is on disk waits for the whole line',
   const complete = line({ type: 'task_complete', last_agent_message: 'the reply' });
   codex.write(complete.slice(0, 40));
   expect(codex.report('done')).toEqual([]);
-  expect(codex.stance()).toMatchObject({ activity: 'working', listening: false, awaits: { file: codex.path } });
+  expect(codex.stance()).toMatchObject({ activity: 'working', listening: false, watches: { file: codex.path } });
   codex.write(complete.slice(40));
   expect(codex.feed({ type: 'refresh' })).toMatchObject([{ ending: { outcome: 'completed', text: 'the reply' } }]);
 });

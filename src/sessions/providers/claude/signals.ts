@@ -167,15 +167,18 @@ function onStop(state: ClaudeState, hook: Hook): Observation<ClaudeState> {
 function onHook(state: ClaudeState, hook: Hook): Observation<ClaudeState> {
   if (hook.agent_id) return { state };
   switch (hook.hook_event_name) {
-    case 'UserPromptSubmit':
+    case 'UserPromptSubmit': {
+      // A message that joins a turn can be confirmed after a dialog has opened.
+      const dialogs = firstDialog(state.dialogs)?.kind === 'auth' ? {} : state.dialogs;
       return {
-        state: { ...state, phase: 'working', turn: { promptId: hook.prompt_id }, dialogs: {}, limit: undefined },
+        state: { ...state, phase: 'working', turn: { promptId: hook.prompt_id }, dialogs, limit: undefined },
         facts: [
           detailsOf(hook),
           { type: 'started', byItself: hook.prompt?.startsWith('<task-notification>') },
           { type: 'prompt', text: hook.prompt ?? '' },
         ],
       };
+    }
     case 'Stop':
       return onStop(state, hook);
     case 'StopFailure': {

@@ -1,0 +1,17 @@
+// The groups of tools that a client may choose to list.
+import { MaestroError } from '../errors.ts';
+
+const TOOLSETS = ['core', 'sessions', 'daemon'] as const;
+
+export type Toolset = (typeof TOOLSETS)[number];
+
+/** `choice` is names with commas between them, or `all`. */
+export function chosenToolsets(choice = 'core'): Toolset[] {
+  const names = choice.split(',').map((name) => name.trim().toLowerCase());
+  const unknown = names.find((name) => name !== 'all' && !TOOLSETS.some((toolset) => toolset === name));
+  if (unknown === undefined) return TOOLSETS.filter((toolset) => names.includes('all') || names.includes(toolset));
+  throw new MaestroError(
+    'invalid_input',
+    `There is no toolset "${unknown}". Choose from: ${TOOLSETS.join(', ')}, all.`,
+  );
+}
