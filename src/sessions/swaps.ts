@@ -34,7 +34,7 @@ const handoffKey = (swapTurnId: string): string => `handoff of ${swapTurnId}`;
 export class Swaps {
   readonly #options: SessionsOptions;
   readonly #sessions: Sessions;
-  readonly #underWay = new Set<Session>();
+  readonly #underWay = new Map<Session, Promise<void>>();
 
   constructor(options: SessionsOptions, sessions: Sessions) {
     this.#options = options;
@@ -79,6 +79,8 @@ export class Swaps {
     const { id } = session.enqueue({ ...sender, key, message: { text }, swap });
     if (handoffAuto) await session.start(() => this.#options.launcher.prepare(session, env));
     else this.#swapIfDue(session, async () => env);
+    // A dialog of the outgoing agent's would end the caller's wait before a swap that is due has happened.
+    await this.#underWay.get(session);
     return id;
   }
 
@@ -150,10 +152,9 @@ export class Swaps {
     const turn = turns.queue.find(({ swap }, index) => swap && (swap.now || index === 0));
     const working = turns.inState('sent', 'running').length > 0 || process?.stance.activity === 'working';
     if (!turn?.swap || this.#underWay.has(session) || (working && !turn.swap.now)) return;
-    this.#underWay.add(session);
-    this.#swap(session, turn, turn.swap, environment)
-      .catch((error) => log(`cannot swap session ${session.id}`, error))
-      .finally(() => this.#underWay.delete(session));
+    const swapping = this.#swap(session, turn, turn.swap, environment).finally(() => this.#underWay.delete(session));
+    this.#underWay.set(session, swapping);
+    swapping.catch((error) => log(`cannot swap session ${session.id}`, error));
   }
 
   async #swap(

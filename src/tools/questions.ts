@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { MaestroError } from '../base/errors.ts';
 import { until } from '../base/listeners.ts';
 import { MAX_QUESTION_CHARS } from '../sessions/asking.ts';
+import { agentOf } from '../sessions/caller.ts';
 import { cleanText } from '../sessions/messages.ts';
 import { questionSchema, reportSchema } from '../sessions/model.ts';
 import { withdrawNotice } from '../sessions/notices.ts';
@@ -81,8 +82,10 @@ export const ask = defineTool({
     );
     signal.throwIfAborted();
     withdrawNotice(caller.session, 'answer', id);
-    const { answer, by } = question.closed ?? {};
     const pending = !over && call.answerBy < deadline;
+    // Only an agent of ours could be given a late answer.
+    if (!over && !pending && !agentOf(caller)) call.questions.close(question);
+    const { answer, by } = question.closed ?? {};
     return {
       id,
       answered: answer !== undefined,

@@ -100,6 +100,16 @@ test('a swap is refused during a turn or over a draft unless forced, and takes a
   expect(await swap()).toMatchObject(refusal('draft'));
 });
 
+test('a forced swap gets past an open dialog, and allows nothing', async () => {
+  const { world, script, open } = await agentWorld();
+  script.on('Touch it', { shell: { command: 'touch x' } });
+  const id = await open('claude', '--mode', 'ask', '--prompt', 'Touch it');
+  await world.json(['wait', id]);
+  expect(await world.json(['swap', id, '--to', 'codex', '--force'])).toMatchObject({ swapped: true, kind: 'codex' });
+  expect(await world.json(['questions'])).toEqual([]);
+  expect((await world.cli(['read', id, '--view', 'diff'])).stdout).toBe('');
+});
+
 test('an agent swaps itself after its turn, and gains no mode by it', async () => {
   const { world, script, open } = await agentWorld();
   script.on(

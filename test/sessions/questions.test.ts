@@ -51,6 +51,14 @@ test('archiving a session withdraws its question, and subscribers hear of both',
   await resourceMatching(mcp, 'maestro://questions', /"questions":\[\]/);
 });
 
+test("a script's ask that times out is withdrawn", async () => {
+  const world = newWorld();
+  const id = await world.open(['--prompt', 'maestro ask "Anybody?" --timeout 0.1']);
+  await resourceMatching(await world.mcp(), 'maestro://events', /question\.closed/);
+  expect(await world.json(['wait', id])).toMatchObject({ matched: true });
+  expect((await world.cli(['read', id, '--view', 'transcript'])).stdout).toMatch(/timedOut +true/);
+});
+
 test('finish puts a report in the result, and is refused outside a turn', async () => {
   const world = newWorld();
   const id = await world.open(['--prompt', 'maestro finish failed "No schema." >/dev/null']);
