@@ -1,9 +1,9 @@
-// The MCP client of one-shot CLI verbs. The SDK's client would take longer to load than the whole verb may.
+// The MCP client of the CLI's verbs. The SDK's client would take longer to load than the whole verb may.
 import { type ErrorCode, MaestroError } from '../errors.ts';
 import type { Environment, Home } from '../home.ts';
 import { version } from '../install.ts';
 import type { Hello, Reply, ToolResult } from './contract.ts';
-import { DaemonLink, type Message, SocketRefused } from './link.ts';
+import { DaemonLink, DaemonStopped, type Message, SocketRefused } from './link.ts';
 
 const PROTOCOL_VERSION = '2025-11-25';
 
@@ -20,13 +20,18 @@ export function helloFrom(via: Hello['via']): Hello {
   return { via, pid: process.pid, cwd: currentFolder(), env: { ...process.env } as Environment };
 }
 
+export const isDaemonLoss = (error: unknown): boolean =>
+  error instanceof MaestroError && error.code === 'daemon_unavailable';
+
 export class Client {
   readonly #link: DaemonLink;
   readonly #waiting = new Map<Message['id'], (response: Message) => void>();
+  /** By progress token. */
+  readonly #streams = new Map<unknown, (message: string) => void>();
   #lastId = 0;
 
   constructor(home: Home) {
-    this.#link = new DaemonLink(home, helloFrom('cli'), (message) => this.#waiting.get(message.id)?.(message));
+    this.#link = new DaemonLink(home, helloFrom('cli'), (message) => this.#receive(message));
     // The daemon handles a connection's messages in order, so the first call need not wait for this reply.
     const clientInfo = { name: 'maestro-cli', version: version() };
     void this.#request('initialize', { protocolVersion: PROTOCOL_VERSION, capabilities: {}, clientInfo }).then(() =>
@@ -35,7 +40,52 @@ export class Client {
   }
 
   async call(name: string, input: object): Promise<Reply> {
-    const { result, error } = await this.#request('tools/call', { name, arguments: input });
+    return this.#replyOf(name, await this.#request('tools/call', { name, arguments: input }));
+  }
+
+  /**
+   * A call whose progress messages are its point. It is made again for as long as it gets somewhere, however many daemons
+   * it outlives. Once the signal has cancelled it, it never settles.
+   */
+  async stream(
+    name: string,
+    input: () => object,
+    receive: (message: string) => void,
+    signal: AbortSignal,
+  ): Promise<Reply> {
+    for (;;) {
+      const id = ++this.#lastId;
+      let progressed = false;
+      const cancel = (): void => {
+        this.#streams.delete(id);
+        this.#waiting.delete(id);
+        this.#link.send({ jsonrpc: '2.0', method: 'notifications/cancelled', params: { requestId: id } });
+      };
+      this.#streams.set(id, (message) => {
+        progressed = true;
+        receive(message);
+      });
+      signal.addEventListener('abort', cancel);
+      const response = await this.#request(
+        'tools/call',
+        { name, arguments: input(), _meta: { progressToken: id } },
+        id,
+      );
+      signal.removeEventListener('abort', cancel);
+      this.#streams.delete(id);
+      try {
+        return this.#replyOf(name, response);
+      } catch (error) {
+        if (!progressed || !isDaemonLoss(error) || this.#link.failure instanceof DaemonStopped) throw error;
+      }
+    }
+  }
+
+  close(): void {
+    this.#link.close();
+  }
+
+  #replyOf(name: string, { result, error }: Message): Reply {
     if (error) throw new MaestroError('internal', error.message);
     const { structuredContent, isError } = result as ToolResult;
     if (!isError) return structuredContent;
@@ -45,12 +95,14 @@ export class Client {
     throw new MaestroError(code, message + advice);
   }
 
-  close(): void {
-    this.#link.close();
+  #receive(message: Message): void {
+    const { id, method, params } = message;
+    if (method === 'notifications/progress') this.#streams.get(params?.progressToken)?.(String(params?.message));
+    this.#waiting.get(id)?.(message);
+    this.#waiting.delete(id);
   }
 
-  #request(method: string, params: Message['params']): Promise<Message> {
-    const id = ++this.#lastId;
+  #request(method: string, params: Message['params'], id = ++this.#lastId): Promise<Message> {
     return new Promise((resolve) => {
       this.#waiting.set(id, resolve);
       this.#link.send({ jsonrpc: '2.0', id, method, params });

@@ -6,7 +6,14 @@ import { jsonLine, onLines } from '../../base/lines.ts';
 import { Listeners } from '../../base/listeners.ts';
 import { startService } from '../../base/service-start.ts';
 import { tryConnect } from '../../base/sockets.ts';
-import { HOST_PROTOCOL, type HostMessage, type HostMethod, type HostMethods, type JournalEntry } from './protocol.ts';
+import {
+  HOST_PROTOCOL,
+  type HostMessage,
+  type HostMethod,
+  type HostMethods,
+  type JournalEntry,
+  type Shown,
+} from './protocol.ts';
 
 type Params<Method extends HostMethod> = Parameters<HostMethods[Method]>[0];
 type Result<Method extends HostMethod> = Awaited<ReturnType<HostMethods[Method]>>;
@@ -27,6 +34,8 @@ export class HostLink {
   readonly closed = new Listeners();
   /** By terminal id. */
   readonly followers = new Map<string, Follower>();
+  /** By viewer id. */
+  readonly viewers = new Map<string, (shown: Shown, terminalId: string) => void>();
   /** As the host stood when we connected. */
   greeting: Result<'hello'> = { protocol: HOST_PROTOCOL, pid: 0, hookPort: 0, terminals: [] };
   readonly #socket: Socket;
@@ -82,6 +91,7 @@ export class HostLink {
     if ('notice' in message) {
       const follower = this.followers.get(message.id);
       if (message.notice === 'signal') follower?.signal(message.entry);
+      else if (message.notice === 'shown') this.viewers.get(message.viewer)?.(message.shown, message.id);
       else follower?.output();
       return;
     }

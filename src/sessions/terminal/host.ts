@@ -87,6 +87,10 @@ export class Host {
       text: async ({ id, view }) =>
         view === 'command' ? (terminal(id).commandOutput ?? '') : terminal(id).screen.text(view),
       watch: ({ id, revision }) => terminal(id).watch(revision),
+      addViewer: ({ id, viewer, size }) =>
+        terminal(id).viewers.add(viewer, size, (shown) => notify({ notice: 'shown', id, viewer, shown })),
+      viewerInput: ({ id, viewer, ...input }) => this.#terminals.get(id)?.viewers.take(viewer, input),
+      removeViewer: ({ id, viewer }) => terminal(id).viewers.remove(viewer),
       environment: ({ id }) => terminal(id).spec.env,
       remove: async ({ id }) => {
         await this.#terminals.get(id)?.remove();
@@ -104,6 +108,7 @@ export class Host {
   #daemonGone(): void {
     this.#daemon = undefined;
     if (this.#terminals.size === 0) process.exit(0);
+    for (const { viewers } of this.#terminals.values()) viewers.disconnect();
     if (this.#daemonLeft) return;
     this.#restarts = [...this.#restarts.filter((at) => at > Date.now() - CALM_MS), Date.now()];
     const excess = this.#restarts.length - QUICK_RESTARTS;

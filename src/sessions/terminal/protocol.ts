@@ -1,4 +1,5 @@
 // What the daemon and the terminal host say to each other, as JSON lines on the host's socket.
+import type { Size } from '../../base/client/viewing.ts';
 import type { Environment } from '../../base/home.ts';
 
 /** A host outlives the daemon that started it, so a change that an older host would misread needs a new number. */
@@ -87,6 +88,24 @@ export interface Write {
   cursor?: number;
 }
 
+/** Output for a viewer. With `confirm`, it is to say when it has shown this. */
+export interface Shown {
+  output: string;
+  snapshot?: boolean;
+  confirm?: boolean;
+}
+
+export interface ViewerInput {
+  size: Size;
+  /** Keys whose `number` is no higher than the last are a repeat, and are not typed again. */
+  keys?: { base64: string; typed: boolean; number: number };
+  /** A line to show over the screen while the program is quiet. */
+  notice?: string;
+  /** How many more of the outputs with `confirm` it has shown. */
+  confirmed?: number;
+  redraw?: boolean;
+}
+
 export interface Followed {
   pid: number;
   device: string;
@@ -113,6 +132,10 @@ export interface HostMethods {
   text(params: { id: string; view: 'screen' | 'scrollback' | 'command' }): Promise<string>;
   /** Asks for one `output` notice, as soon as the screen is past `revision`. */
   watch(params: { id: string; revision?: number }): void;
+  /** Sends a snapshot and then the live output, as `shown` notices. */
+  addViewer(params: { id: string; viewer: string; size: Size }): void;
+  viewerInput(params: { id: string; viewer: string } & ViewerInput): void;
+  removeViewer(params: { id: string; viewer: string }): void;
   environment(params: { id: string }): Environment;
   /** Ends the program if it still runs, then forgets the terminal. */
   remove(params: { id: string }): Promise<void>;
@@ -132,4 +155,5 @@ export interface HostRequest {
 export type HostMessage =
   | { call: number; result?: unknown; error?: string }
   | { notice: 'signal'; id: string; entry: JournalEntry }
-  | { notice: 'output'; id: string };
+  | { notice: 'output'; id: string }
+  | { notice: 'shown'; id: string; viewer: string; shown: Shown };

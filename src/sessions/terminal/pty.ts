@@ -4,17 +4,19 @@ import { readSync, writeSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { StringDecoder } from 'node:string_decoder';
 import { type IPty, spawn } from 'node-pty';
+import type { Size } from '../../base/client/viewing.ts';
 import { errnoOf } from '../../base/errors.ts';
 import type { Environment } from '../../base/home.ts';
 
-export const COLUMNS = 120;
-export const ROWS = 40;
+/** While nobody is attached. Every agent's composer can be read at this size. */
+export const DEFAULT_SIZE: Size = { columns: 120, rows: 40 };
 
 /** Node cannot watch this descriptor for room to write, so a full terminal is tried again, ever more slowly. */
 const FIRST_RETRY_MS = 1;
 const LAST_RETRY_MS = 50;
 const MAX_QUEUED_BYTES = 32 * 1024 * 1024;
 const KILL_AFTER_MS = 3000;
+const HANG_UP_AGAIN_MS = 50;
 
 type PtyInternals = IPty & { fd: number; ptsName: string; _socket: Socket };
 
@@ -23,6 +25,7 @@ export interface PtyOptions {
   args: string[];
   cwd: string;
   env: Environment;
+  size?: Size;
   onOutput(text: string): void;
   onExit(exitCode: number): void;
 }
@@ -54,8 +57,9 @@ export class Pty {
   #retry: NodeJS.Timeout | undefined;
   #running = true;
 
-  constructor({ program, args, cwd, env, onOutput, onExit }: PtyOptions) {
-    const pty = spawn(program, args, { name: 'xterm-256color', cols: COLUMNS, rows: ROWS, cwd, env }) as PtyInternals;
+  constructor({ program, args, cwd, env, size = DEFAULT_SIZE, onOutput, onExit }: PtyOptions) {
+    const { columns: cols, rows } = size;
+    const pty = spawn(program, args, { name: 'xterm-256color', cols, rows, cwd, env }) as PtyInternals;
     this.#pty = pty;
     this.pid = pty.pid;
     this.device = pty.ptsName;
@@ -82,8 +86,8 @@ export class Pty {
   }
 
   /** node-pty's own queue goes on writing to the descriptor's number after it has closed. */
-  write(text: string): void {
-    const bytes = Buffer.from(text);
+  write(data: string | Buffer): void {
+    const bytes = Buffer.from(data);
     if (this.#queuedBytes + bytes.length > MAX_QUEUED_BYTES) throw new Error('the program is not reading its input');
     this.#queue.push(bytes);
     this.#queuedBytes += bytes.length;
@@ -116,11 +120,20 @@ export class Pty {
     return progressed;
   }
 
-  /** Hangs up, as closing a terminal window does, and kills a program that stays. */
-  async stop(): Promise<void> {
+  resize({ columns, rows }: Size): void {
+    if (this.descriptor !== undefined) this.#pty.resize(columns, rows);
+  }
+
+  /**
+   * Hangs up, as closing a terminal window does, and kills a program that stays. Bash sleeps through a hang-up that comes
+   * while it is setting up a prompt, so a shell needs `insist`. An agent is left to shut down in peace.
+   */
+  async stop({ insist = false } = {}): Promise<void> {
     this.#signalGroup('SIGHUP');
+    const again = insist ? setInterval(() => this.#signalGroup('SIGHUP'), HANG_UP_AGAIN_MS) : undefined;
     const timer = setTimeout(() => this.#signalGroup('SIGKILL'), KILL_AFTER_MS);
     await this.exited;
+    clearInterval(again);
     clearTimeout(timer);
   }
 

@@ -1,8 +1,12 @@
 // A terminal's screen, kept by a headless emulator.
 import { Unicode11Addon } from '@xterm/addon-unicode11';
 import { type IBufferCell, type IBufferLine, type IMarker, Terminal } from '@xterm/headless';
+import type { Size } from '../../base/client/viewing.ts';
+import { endOfWhole } from './escapes.ts';
+import { Modes } from './modes.ts';
+import { Picture } from './picture.ts';
 import type { Screen } from './protocol.ts';
-import { COLUMNS, ROWS } from './pty.ts';
+import { DEFAULT_SIZE } from './pty.ts';
 
 /** About 3 MB when full. */
 const SCROLLBACK_LINES = 1000;
@@ -11,8 +15,8 @@ const MAX_BACKLOG_CHARS = 16 * 1024 * 1024;
 
 /** Drawing is put off, unless somebody looks, so that it does not compete with the program or delay its result. */
 const BATCH_MS = 50;
-/** Requests for the terminal's identity, cursor or modes. The program may be waiting for the answer. */
-const QUERY = /\x1b\[[?>=\d;$]*[cnp]|\x1bP/;
+/** Requests for the terminal's identity, cursor, size or modes. The program may be waiting for the answer. */
+const QUERY = /\x1b\[[?>=\d;$]*[cnpt]|\x1bP/;
 
 const isFaint = (cell: IBufferCell | undefined): boolean => Boolean(cell?.isDim() || cell?.isItalic());
 
@@ -29,15 +33,20 @@ function solidText(line: IBufferLine | undefined, cell: IBufferCell): string {
 
 export class Emulator {
   revision = 0;
+  size = DEFAULT_SIZE;
   readonly #terminal = new Terminal({
-    cols: COLUMNS,
-    rows: ROWS,
+    cols: DEFAULT_SIZE.columns,
+    rows: DEFAULT_SIZE.rows,
     scrollback: SCROLLBACK_LINES,
     allowProposedApi: true,
     logLevel: 'off',
+    windowOptions: { getWinSizeChars: true },
   });
+  readonly #modes = new Modes(this.#terminal);
   /** Characters not yet drawn, in the batch or in the emulator's own queue. */
   #backlog = 0;
+  /** Entries in that queue, where a change of size waits too. */
+  #writes = 0;
   #promptEnd: { line: IMarker | undefined; column: number } | undefined;
   #batch = '';
   #timer: NodeJS.Timeout | undefined;
@@ -62,6 +71,21 @@ export class Emulator {
     this.#batch += text;
     if (QUERY.test(text)) this.#draw();
     else this.#timer ??= setTimeout(() => this.#draw(), BATCH_MS);
+  }
+
+  /** Output so far was meant for the old size, and is drawn at that. */
+  resize(size: Size): void {
+    this.size = size;
+    this.#draw(() => this.#terminal.resize(size.columns, size.rows));
+  }
+
+  /**
+   * `use` gets the screen as the output so far leaves it, however much more has come by then. Returns the start of an
+   * escape sequence that is still unfinished, and so no part of the picture.
+   */
+  picture(size: Size, use: (picture: Picture) => void): string {
+    this.#draw(() => use(new Picture(this.#terminal, this.#modes, size)));
+    return this.#batch;
   }
 
   async snapshot(): Promise<Screen> {
@@ -99,17 +123,19 @@ export class Emulator {
   }
 
   #draw(done?: () => void): void {
-    const batch = this.#batch;
+    const batch = this.#batch.slice(0, endOfWhole(this.#batch));
     clearTimeout(this.#timer);
     this.#timer = undefined;
-    this.#batch = '';
+    this.#batch = this.#batch.slice(batch.length);
+    this.#writes++;
     this.#terminal.write(batch, () => {
       this.#backlog -= batch.length;
+      this.#writes--;
       done?.();
     });
   }
 
   async #drawn(): Promise<void> {
-    if (this.#backlog > 0) await new Promise<void>((resolve) => this.#draw(resolve));
+    if (this.#backlog > 0 || this.#writes > 0) await new Promise<void>((resolve) => this.#draw(resolve));
   }
 }

@@ -1,4 +1,5 @@
 // One terminal in the host: a program in a pty, its screen, and the numbered journal of its signals.
+import type { Size } from '../../base/client/viewing.ts';
 import { log } from '../../base/log.ts';
 import { HeldPosts } from './held-posts.ts';
 import { OscScanner, parseStatus } from './osc-scanner.ts';
@@ -6,6 +7,7 @@ import type { Followed, JournalEntry, TerminalSignal, TerminalSpec, Write } from
 import { Pty } from './pty.ts';
 import { Emulator } from './screen.ts';
 import { ShellMarks } from './shell-marks.ts';
+import { Viewers } from './viewers.ts';
 
 /** Claude Code reports its status only if this query is answered before the one that the emulator answers. */
 const STATUS_QUERY = '7501;?';
@@ -21,6 +23,7 @@ export class Terminal {
   readonly spec: TerminalSpec;
   readonly pty: Pty;
   readonly screen: Emulator;
+  readonly viewers = new Viewers(this);
   readonly heldPosts = new HeldPosts((post) => this.record({ type: 'hook-closed', post }));
   readonly #marks: ShellMarks | undefined;
   #journal: JournalEntry[] = [];
@@ -38,6 +41,7 @@ export class Terminal {
       ...spec,
       onOutput: (text) => {
         this.screen.write(text);
+        this.viewers.output(text);
         scanner.push(text);
         if (this.#watched) this.#noticeOutput();
       },
@@ -71,12 +75,22 @@ export class Terminal {
     this.#listener?.signal(entry);
   }
 
-  write({ data, turnId, typed, cursor = this.#seq }: Write): boolean {
+  write({ data, turnId, typed, cursor = this.#seq }: Write, bytes?: Buffer): boolean {
     if (cursor !== this.#seq || this.pty.descriptor === undefined) return false;
-    this.pty.write(data);
+    this.pty.write(bytes ?? data);
     this.#marks?.noteWrite({ data, turnId });
     this.record({ type: 'input', turnId, typed });
     return true;
+  }
+
+  /** A viewer's keys, which need not be UTF-8. */
+  type(keys: Buffer, typed: boolean): void {
+    this.write({ data: keys.toString(), typed }, keys);
+  }
+
+  resize(size: Size): void {
+    this.screen.resize(size);
+    this.#guarded(() => this.pty.resize(size));
   }
 
   watch(revision = this.screen.revision): void {
@@ -86,7 +100,8 @@ export class Terminal {
 
   async remove(): Promise<void> {
     this.#listener = undefined;
-    await this.pty.stop();
+    this.viewers.close();
+    await this.pty.stop({ insist: this.spec.shell !== undefined });
     this.screen.dispose();
   }
 
