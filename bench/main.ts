@@ -4,6 +4,7 @@ import { installAgents, TEST_AGENTS } from '../fixtures/kinds/index.ts';
 import { startModelServer } from '../fixtures/models/server.ts';
 import { World } from '../fixtures/world.ts';
 import { agentRows } from './agents.ts';
+import { attachRows } from './attach.ts';
 import type { Row } from './measure.ts';
 import { restRows } from './rest.ts';
 import { shellRows } from './shell.ts';
@@ -29,6 +30,7 @@ try {
   console.log('| Work | maestro | Baseline | Ratio | Target |\n| --- | --- | --- | --- | --- |');
   for (const agent of TEST_AGENTS) if (wanted(agent.kind)) print(await agentRows(world, mcp, agent));
   if (wanted('shell')) print(await shellRows(world, mcp));
+  if (wanted('attach')) print(await attachRows(world, mcp));
   if (wanted('rest')) print(await restRows(world, mcp));
 } finally {
   await world.close();

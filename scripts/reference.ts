@@ -22,7 +22,7 @@ const page = (...parts: (string | undefined)[]): string => `${parts.filter(Boole
 function section(card: ToolCard, tool?: Tool): (string | undefined)[] {
   const inputs = card.fields.map((field) => [
     ...(tool ? [code(field.name) + (field.required ? ' (required)' : '')] : []),
-    code(spellingOf(card, field)),
+    card.cli.hidden ? '' : code(spellingOf(card, field)),
     meaningOf(card, field),
   ]);
   const replies = card.replyFields.map(({ name, required, description }) => [
@@ -34,7 +34,7 @@ function section(card: ToolCard, tool?: Tool): (string | undefined)[] {
     `### ${card.name}`,
     card.summary,
     tool && `Toolset ${code(tool.toolset)}, effect ${code(tool.effect)}, access ${code(tool.access)}.`,
-    `\`\`\`\n${usage.join('\n')}\n\`\`\``,
+    card.cli.hidden ? undefined : `\`\`\`\n${usage.join('\n')}\n\`\`\``,
     table([...(tool ? ['Input'] : []), 'CLI', 'Meaning'], inputs),
     table(['Reply', 'Meaning'], replies),
   ];

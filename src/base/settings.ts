@@ -31,6 +31,15 @@ export const settingsSchema = z
       .max(3600)
       .default(10)
       .describe('How long a program may take to become ready before its screen is reported as a question.'),
+    'attach.prefix': z
+      .string()
+      .toLowerCase()
+      .regex(
+        /^ctrl-([a-gkln-z\\\]^_]|space)$/,
+        'expected "ctrl-" and a letter (not h, i, j or m), \\, ], ^, _ or space',
+      )
+      .default('ctrl-^')
+      .describe('The key that starts a command in `attach`. Most terminals send `ctrl-^` for Ctrl-6 too.'),
     'limits.depth': limit(4, 'Levels in the session tree.'),
     'limits.children': limit(16, 'Live children of one session.'),
     'limits.agents': limit(64, 'Agents running at once.'),

@@ -7,7 +7,7 @@ const STDOUT = 1;
 const SHORT_ID_CHARS = 8;
 
 /** What an agent or a command wrote must not act on the reader's terminal. */
-const harmless = (text: string): string => text.replace(/[\x00-\x08\x0b-\x1f\x7f-\x9f]/g, '');
+export const harmless = (text: string): string => text.replace(/[\x00-\x08\x0b-\x1f\x7f-\x9f]/g, '');
 
 const isTerminal = (): boolean => fstatSync(STDOUT).isCharacterDevice() && process.stdout.isTTY;
 

@@ -8,6 +8,12 @@ function localVerb(verb: string, summary: string, fields: Omit<Field, 'required'
 }
 
 export const LOCAL_VERBS = [
+  {
+    ...localVerb('attach', "Watch and type in a session's terminal. Ctrl-^ d detaches, and Ctrl-^ ? shows the keys.", [
+      { name: 'target', type: 'string', description: 'Default: one that needs input, the only one, or a list.' },
+    ]),
+    cli: { positionals: ['target'] },
+  },
   localVerb('daemon start', 'Start the daemon. Any other verb does so when it needs to.'),
   localVerb('daemon restart', 'Replace the daemon, as after an upgrade. Sessions and waits carry on.'),
   localVerb('daemon logs', 'Print the end of the log.', [
@@ -22,7 +28,7 @@ export const LOCAL_VERBS = [
   ]),
 ];
 
-export const verbsOf = (cards: ToolCard[]): ToolCard[] => [...cards, ...LOCAL_VERBS];
+export const verbsOf = (cards: ToolCard[]): ToolCard[] => [...cards.filter(({ cli }) => !cli.hidden), ...LOCAL_VERBS];
 
 export function findVerb(verbs: ToolCard[], argv: string[]): { card: ToolCard; rest: string[] } {
   for (const length of [2, 1]) {

@@ -80,12 +80,15 @@ async function handleCall(
   let heartbeat: NodeJS.Timeout | undefined;
   let said = '';
   let step = 0;
-  const report = (): void => {
+  const notify = (message: string): void => {
     if (progressToken === undefined) return;
     // It must rise with each notification, also when the call goes on in a later daemon.
     step = Math.max(step + 1, Date.now() - attempt.startedAt);
-    const notification = { progressToken, progress: step, message: redact(said) };
+    const notification = { progressToken, progress: step, message };
     extra.sendNotification({ method: 'notifications/progress', params: notification }).catch(() => {});
+  };
+  const report = (): void => {
+    notify(redact(said));
     clearTimeout(heartbeat);
     heartbeat = setTimeout(report, HEARTBEAT_MS);
   };
@@ -105,6 +108,10 @@ async function handleCall(
         if (message === said) return;
         said = message;
         report();
+      },
+      openStream() {
+        if (progressToken !== undefined) return notify;
+        throw new MaestroError('invalid_input', 'This tool answers in progress notifications. Send a progressToken.');
       },
       continueWith: (continuation: Continuation) =>
         options.onContinuation?.(extra.requestId, continuation, attempt.startedAt),

@@ -21,6 +21,7 @@ import { Sessions } from '../sessions/sessions.ts';
 import { Swaps } from '../sessions/swaps.ts';
 import type { Hosts } from '../sessions/terminal/host-link.ts';
 import { Tree } from '../sessions/tree.ts';
+import { Viewers } from '../sessions/viewers.ts';
 import { CATALOG } from '../tools/catalog.ts';
 import type { DaemonControl, Services } from '../tools/tool.ts';
 import { Callers } from './callers.ts';
@@ -109,6 +110,7 @@ export async function serveDaemon(home: Home, hosts: Hosts): Promise<void> {
     home,
     sessions,
     swaps,
+    viewers: new Viewers(parts, sessions),
     asking,
     questions,
     tree,

@@ -14,7 +14,7 @@ import { pageOf } from '../tools/paging.ts';
 import type { Call, Services, Tool } from '../tools/tool.ts';
 
 /** What the transport knows about one call. */
-export interface Request extends Pick<Call, 'caller' | 'signal' | 'progress' | 'continueWith'> {
+export interface Request extends Pick<Call, 'caller' | 'signal' | 'progress' | 'openStream' | 'continueWith'> {
   attempt?: Attempt;
   patienceMs: number;
   pageChars: number;

@@ -1,6 +1,7 @@
 // Every tool, in the order that listings show them.
 import { MaestroError } from '../base/errors.ts';
 import { archive } from './archive.ts';
+import { attachInput, attachStream } from './attach.ts';
 import { compact } from './compact.ts';
 import { connect } from './connect.ts';
 import { daemonStatus, daemonStop } from './daemon.ts';
@@ -31,6 +32,8 @@ const TOOLS = [
   parked,
   statusSet,
   sendKey,
+  attachStream,
+  attachInput,
   id,
   help,
   query,

@@ -12,6 +12,7 @@ import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 import type { Swaps } from '../sessions/swaps.ts';
 import type { Tree } from '../sessions/tree.ts';
+import type { Viewers } from '../sessions/viewers.ts';
 import type { Page } from './paging.ts';
 
 export const TOOLSETS = ['core', 'sessions', 'daemon'] as const;
@@ -42,6 +43,7 @@ export interface Services {
   home: Home;
   sessions: Sessions;
   swaps: Swaps;
+  viewers: Viewers;
   asking: Asking;
   questions: Questions;
   tree: Tree;
@@ -71,6 +73,8 @@ export interface Call extends Services {
   /** The input's `key`, else one that tells this call from its repeat after a restart. */
   key(): CallKey | undefined;
   progress(message: string): void;
+  /** For progress whose every message counts. Each is sent once and as it is, with no redaction and no heartbeat. */
+  openStream(): (message: string) => void;
   /** Says how to finish this call should the daemon restart. */
   continueWith(continuation: Continuation): void;
   /** How much text this client can take in one reply. */

@@ -77,4 +77,6 @@ export interface CliSpelling {
   /** Print only this field of the reply, unless `--json` asks for all of it. A list is printed alone in either case. */
   print?: string;
   examples?: string[];
+  /** It has no verb, being of use only to a program. */
+  hidden?: boolean;
 }

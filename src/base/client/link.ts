@@ -38,6 +38,8 @@ export class SocketRefused extends MaestroError {
   }
 }
 
+export class DaemonStopped extends Error {}
+
 /** Resolves undefined when no daemon is running. */
 export async function findDaemon(home: Home): Promise<Socket | undefined> {
   try {
@@ -48,11 +50,11 @@ export async function findDaemon(home: Home): Promise<Socket | undefined> {
   }
 }
 
-async function reachDaemon(home: Home): Promise<Socket> {
+async function reachDaemon(home: Home, wanted: () => boolean): Promise<Socket> {
   for (let starts = 0; ; starts++) {
     const socket = await findDaemon(home);
     if (socket) return socket;
-    if (starts === MAX_STARTS) {
+    if (starts === MAX_STARTS || !wanted()) {
       throw new MaestroError(
         'daemon_unavailable',
         `The daemon does not answer on ${home.daemonSocket}. See ${home.logFile}.`,
@@ -120,7 +122,7 @@ export class DaemonLink {
     if (this.#connecting) return;
     this.#connecting = true;
     try {
-      this.#adopt(await reachDaemon(this.#home));
+      this.#adopt(await reachDaemon(this.#home, () => !this.#closed));
     } catch (error) {
       this.#failOpenRequests(error);
     } finally {
@@ -173,7 +175,10 @@ export class DaemonLink {
     if (this.#closed) return;
     const subscribed = [...this.#standing.values()].some(({ params }) => params?.uri);
     if (stopping) {
-      this.#failOpenRequests(new Error('The daemon was stopped during this call. Calling again starts it.'), stopping);
+      this.#failOpenRequests(
+        new DaemonStopped('The daemon was stopped during this call. Calling again starts it.'),
+        stopping,
+      );
       for (const request of this.#open.values()) request.sends = 0;
       if (this.#open.size > 0) void this.#connect();
     } else if ([...this.#open.values()].some(({ sends }) => sends >= MAX_SENDS)) {
