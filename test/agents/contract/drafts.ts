@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import type { TestAgent } from '../../../fixtures/kinds/agent.ts';
 import { echoOf } from '../../../fixtures/models/script.ts';
+import { attach, PREFIX } from '../../../fixtures/viewer.ts';
 import { screenShows } from '../../support.ts';
 import { agentWorld } from '../support.ts';
 
@@ -11,17 +12,15 @@ export function draftContract({ kind, drafts }: TestAgent) {
     const { world, mcp, open } = parts;
     const id = await open(kind, '--prompt', 'hello');
     await mcp.call('wait', { target: id });
-    const press = async (...keys: string[]) => {
-      for (const key of keys) await world.json(['send-key', id, key]);
-    };
-    await press(...'zqx');
-    await screenShows(mcp, id, /zqx/);
+    const person = await attach(world, id);
+    person.type('zqx');
+    await person.sees(/zqx/);
     const submitted = async () => {
       await screenShows(mcp, id, /zqx/);
-      await press('enter');
+      person.type('\r');
       return (await parts.script.seen('zqx')).prompt;
     };
-    return { ...parts, id, press, submitted };
+    return { ...parts, id, person, submitted };
   }
 
   test('stages text for a person to submit', async () => {
@@ -29,10 +28,11 @@ export function draftContract({ kind, drafts }: TestAgent) {
     const id = await open(kind);
     await mcp.call('wait', { target: id });
     expect(await world.json(['send', id, 'staged words', '--no-enter'])).toMatchObject({ delivered: true });
-    await screenShows(mcp, id, /staged words/);
+    const person = await attach(world, id);
+    await person.sees(/staged words/);
     expect(await mcp.call('wait', { target: id })).toMatchObject({ matched: true });
     expect(script.requests).toEqual([]);
-    await world.json(['send-key', id, 'enter']);
+    person.type('\r');
     expect((await mcp.call('wait', { target: id, until: 'done' })).result.text).toBe(echoOf('staged words'));
     expect((await mcp.call('read', { target: id, view: 'transcript' })).text).toMatch(
       /from person.*\n\nstaged words\n/,
@@ -77,12 +77,23 @@ export function draftContract({ kind, drafts }: TestAgent) {
     expect(script.requests.map(({ prompt }) => prompt)).toEqual(['hello', 'urgent', 'one', 'two', 'zqx']);
   });
 
+  test('tells the person of a parked message, which they can let through', async () => {
+    const { mcp, script, id, person, submitted } = await withDraft();
+    await mcp.call('send', { target: id, text: 'later' });
+    await person.until(() => person.title.startsWith('1 parked'));
+    person.type(`${PREFIX}s`);
+    await script.seen('later');
+    expect((await mcp.call('wait', { target: id })).result.text).toBe(echoOf('later'));
+    expect(await submitted()).toBe('zqx');
+  });
+
   test(`${drafts === 'stashes any' ? 'gives back' : 'parks even a forced message behind'} a draft of several lines`, async () => {
     const { world, mcp, script, open } = await agentWorld();
     const id = await open(kind, '--prompt', 'hello');
     await mcp.call('wait', { target: id });
-    await world.json(['send', id, 'upper\nlower', '--no-enter']);
-    await screenShows(mcp, id, /lower/);
+    const person = await attach(world, id);
+    person.paste('upper\nlower');
+    await person.sees(/lower/);
     const forced = await mcp.call('send', { target: id, text: 'urgent', force: true });
     if (drafts === 'stashes any') expect((await mcp.call('wait', { target: id })).result.text).toBe(echoOf('urgent'));
     else {
@@ -90,7 +101,7 @@ export function draftContract({ kind, drafts }: TestAgent) {
       expect(await world.json(['parked', id, '--flush'])).toEqual({ flushed: 0, held: 'draft-too-tall' });
     }
     await screenShows(mcp, id, /lower/);
-    await world.json(['send-key', id, 'enter']);
+    person.type('\r');
     expect((await script.seen('upper')).prompt).toBe('upper\nlower');
     expect((await script.seen('urgent')).prompt).toBe('urgent');
   });

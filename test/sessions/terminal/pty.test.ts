@@ -62,3 +62,10 @@ test('a program that ignores the hang-up is killed, and the exit code says so', 
   await pty.stop();
   expect(state.exitCode).toBe(137);
 });
+
+test('a shell that misses the hang-up gets another, and need not be killed', async () => {
+  const { pty, state, spoke } = run(`trap 'trap - HUP' HUP; echo ready; while :; do read line; done`);
+  await spoke;
+  await pty.stop({ insist: true });
+  expect(state.exitCode).toBe(129);
+});
