@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { echoOf } from '../../fixtures/models/script.ts';
 import { attach } from '../../fixtures/viewer.ts';
-import { resourceMatching, screenShows } from '../support.ts';
+import { resourceMatching } from '../support.ts';
 import { agentWorld, NEVER } from './support.ts';
 
 describe.each(['claude', 'codex'])('a person attached to %s', (kind) => {
@@ -29,8 +29,7 @@ describe.each(['claude', 'codex'])('a person attached to %s', (kind) => {
     const person = await attach(world, id);
     await mcp.call('send', { target: id, text: 'Hang' });
     await script.seen('Hang');
-    person.type('zqx');
-    await person.sees(/zqx/);
+    await person.spell('zqx');
     await mcp.call('send_key', { target: id, key: 'escape' });
     expect((await mcp.call('wait', { target: id })).result.outcome).toBe('interrupted');
     expect(await mcp.call('send', { target: id, text: 'next' })).toMatchObject({ delivered: false, parked: true });
@@ -67,10 +66,9 @@ test("Claude Code's dim suggestion is no draft, though a person has typed there"
   const id = await world.open(['--kind', 'claude', '--trust'], { env });
   const person = await attach(world, id);
   await mcp.ask(id, 'first');
-  person.type('second');
-  await person.sees(/second/);
+  await person.spell('zqx');
   person.type('\r');
-  await person.sees(/echo: second.*run the tests/s);
+  await person.sees(/echo: zqx.*run the tests/s);
   const sent = await mcp.call('send', { target: id, text: 'third', wait: true });
   expect(sent).toMatchObject({ parked: false, result: { text: echoOf('third') } });
 });
@@ -83,8 +81,7 @@ test('a person stays attached through a swap, and types to the new agent', async
   await world.json(['swap', id, '--to', 'codex']);
   await mcp.call('wait', { target: id });
   await person.sees(/^›/m);
-  person.type('zqx');
-  await screenShows(mcp, id, /zqx/);
+  await person.spell('zqx');
   person.type('\r');
   await script.seen('zqx');
   await person.sees(/echo: zqx/);

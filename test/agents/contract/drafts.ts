@@ -13,8 +13,7 @@ export function draftContract({ kind, drafts }: TestAgent) {
     const id = await open(kind, '--prompt', 'hello');
     await mcp.call('wait', { target: id });
     const person = await attach(world, id);
-    person.type('zqx');
-    await person.sees(/zqx/);
+    await person.spell('zqx');
     const submitted = async () => {
       await screenShows(mcp, id, /zqx/);
       person.type('\r');
