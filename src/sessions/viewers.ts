@@ -69,10 +69,11 @@ class Viewer {
     const { id } = process.state;
     this.#process = process;
     this.#awaited = [];
-    process.host.viewers.set(viewer, ({ output, snapshot, confirm }, terminalId) => {
+    process.host.viewers.set(viewer, ({ output, snapshot, undo, confirm }, terminalId) => {
       if (terminalId !== id) return;
       if (confirm) this.#awaited.push(++lastReceipt);
-      send({ output: this.#mask(output), snapshot, receipt: confirm ? lastReceipt : undefined });
+      const receipt = confirm ? lastReceipt : undefined;
+      send({ output: this.#mask(output), snapshot, undo: undo && streamMask()(undo), receipt });
     });
     process.host.tell('addViewer', { id, viewer, size: this.#size });
     if (this.#notice) process.host.tell('viewerInput', { id, viewer, size: this.#size, notice: this.#notice });

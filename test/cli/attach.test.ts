@@ -215,6 +215,16 @@ describe("the person's terminal is given back", () => {
     if (name === 'a stopped daemon') expect(await world.json(['daemon', 'status'])).toMatchObject({ running: false });
   });
 
+  test('without the notice that was over its top row', async () => {
+    const { world, mcp, id } = await shell();
+    await mcp.ask(id, 'seq 100');
+    const person = await attach(world, id);
+    await person.sees(/^ work: Ctrl/);
+    person.type(`${PREFIX}d`);
+    await person.exited();
+    expect(person.history.match(/^\d+$/gm)).toHaveLength(100);
+  });
+
   test('after the program exits, with its last words', async () => {
     const { world, id } = await shell();
     const person = await attach(world, id);

@@ -14,6 +14,8 @@ export interface Frame {
   output?: string;
   /** The output rebuilds the whole terminal, whatever state that was in. */
   snapshot?: boolean;
+  /** The output is a notice. The next output lifts it, and this does so for a viewer that leaves before then. */
+  undo?: string;
   /** Comes first, and again when it changes. */
   about?: About;
   /** To be handed back once the frame has been dealt with. A viewer that falls behind with these misses output. */

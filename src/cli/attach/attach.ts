@@ -10,8 +10,8 @@ import {
   COMMANDS_LINE,
   drawMenu,
   ENTER_MENU,
+  greetingOf,
   helpMenu,
-  hintOf,
   listMenu,
   type Menu,
   parkedOf,
@@ -96,7 +96,7 @@ class Attachment {
     let greeted = false;
     const stream: Stream = new Stream(this.#client, this.#tty, target, {
       about: (about) => {
-        if (!greeted) this.#remark ||= `${about.title}: ${hintOf(about)}`;
+        if (!greeted) this.#remark ||= greetingOf(about);
         greeted = true;
         this.#prefix = about.prefix;
         this.#tty.write(titleOf(about));
@@ -187,7 +187,6 @@ class Attachment {
 
   async #switchTo({ id }: SessionRow): Promise<void> {
     if (id === this.#stream?.target) return this.#redraw();
-    this.#stream?.notify('');
     await this.#stream?.settle();
     this.#show(id);
   }

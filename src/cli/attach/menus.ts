@@ -34,13 +34,15 @@ function keysFor(prefix: string, command: string): string {
   return `${spelled(prefix)} ${VIEWER_COMMANDS.find(({ name }) => name === command)?.key ?? spelled(prefix)}`;
 }
 
-export const hintOf = ({ prefix }: About): string =>
+const hintOf = ({ prefix }: About): string =>
   `${keysFor(prefix, 'detach')} detaches, ${keysFor(prefix, 'help')} for help`;
+
+export const greetingOf = (about: About): string => `${about.title.slice(0, MAX_TITLE_CHARS)}: ${hintOf(about)}`;
 
 export const parkedOf = ({ parked, prefix }: About): string =>
   parked ? `${parked} parked behind your draft, ${keysFor(prefix, 'flush')} sends now` : '';
 
-export const COMMANDS_LINE = VIEWER_COMMANDS.flatMap(({ key, brief }) => (key ? `${key} ${brief}` : [])).join('  ');
+export const COMMANDS_LINE = VIEWER_COMMANDS.flatMap(({ key, brief }) => (key ? `${key} ${brief}` : [])).join(', ');
 
 export const titleOf = (about: About): string =>
   `\x1b]2;${[parkedOf(about), about.title, hintOf(about)].filter(Boolean).join(' | ')}\x07`;

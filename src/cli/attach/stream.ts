@@ -59,6 +59,7 @@ export class Stream {
   /** Leaves the terminal to something else, until `redraw`. */
   hide(): void {
     this.#state = 'hidden';
+    this.#tty.liftNotice();
   }
 
   redraw(): void {
@@ -73,6 +74,7 @@ export class Stream {
 
   close(): void {
     this.#closing.abort();
+    this.#tty.liftNotice();
   }
 
   async #follow(): Promise<void> {
@@ -82,9 +84,12 @@ export class Stream {
     this.#listener.ended(String(ended));
   }
 
-  #receive({ output, snapshot, about, receipt }: Frame): void {
+  #receive({ output, snapshot, undo, about, receipt }: Frame): void {
     if (snapshot && this.#state === 'awaiting snapshot') this.#state = 'showing';
-    if (output && this.#state === 'showing') this.#tty.write(output);
+    if (output && this.#state === 'showing') {
+      this.#tty.write(output);
+      this.#tty.undo = undo;
+    }
     if (about) {
       this.about = about;
       this.target = about.id;

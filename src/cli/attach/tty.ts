@@ -20,6 +20,8 @@ export interface TtyListener {
 }
 
 export class Tty {
+  /** Takes away the notice that is showing, if one is. */
+  undo: string | undefined;
   readonly #listener: TtyListener;
   readonly #reader: KeyReader;
   #taken = false;
@@ -46,9 +48,15 @@ export class Tty {
     process.stdout.write(text);
   }
 
+  liftNotice(): void {
+    if (this.undo) this.write(this.undo);
+    this.undo = undefined;
+  }
+
   /** Leaves the cursor at the start of an empty line. */
   restore(): void {
     if (!this.#taken || this.#restored) return;
+    this.liftNotice();
     this.write(`${RESET_TERMINAL}${RESTORE_TITLE}\r\n\x1b[J`);
     this.#restored = true;
     this.#reader.stop();

@@ -92,6 +92,7 @@ export interface Write {
 export interface Shown {
   output: string;
   snapshot?: boolean;
+  undo?: string;
   confirm?: boolean;
 }
 

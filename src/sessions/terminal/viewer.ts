@@ -120,7 +120,7 @@ export class Viewer {
   }
 
   #send(output: string, snapshot?: boolean): void {
-    this.#transmit(this.#undo + output, snapshot);
+    this.#transmit({ output: this.#undo + output, snapshot: snapshot || undefined });
     this.#undo = '';
     clearTimeout(this.#lull);
     if (this.#notice && this.#show) this.#lull = setTimeout(() => this.#showNotice(), LULL_MS);
@@ -130,17 +130,17 @@ export class Viewer {
     const lull = this.#lull;
     this.#screen.picture(this.size, (picture) => {
       if (lull !== this.#lull || !this.#notice || this.#due || this.#held !== undefined) return;
-      const { output, undo } = picture.cover(this.#notice);
-      this.#transmit(output);
-      this.#undo = undo;
+      const cover = picture.cover(this.#notice);
+      this.#transmit(cover);
+      this.#undo = cover.undo;
     });
   }
 
-  #transmit(output: string, snapshot?: boolean): void {
-    if (!output) return;
-    this.#uncounted += output.length + FRAME_CHARS;
+  #transmit(shown: Shown): void {
+    if (!shown.output) return;
+    this.#uncounted += shown.output.length + FRAME_CHARS;
     const confirm = this.#uncounted >= CONFIRM_CHARS;
-    this.#show?.({ output, snapshot: snapshot || undefined, confirm: confirm || undefined });
+    this.#show?.(confirm ? { ...shown, confirm } : shown);
     if (!confirm) return;
     this.#uncounted = 0;
     if (++this.#unconfirmed >= MAX_UNCONFIRMED) this.#owe('screen');
