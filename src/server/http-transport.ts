@@ -10,12 +10,12 @@ import {
   type RequestId,
   RequestIdSchema,
 } from '@modelcontextprotocol/sdk/types.js';
+import { failureResult } from '../base/client/contract.ts';
 import type { Continuation } from '../tools/tool.ts';
 import { bookmark, callOf, eventOf, resumptionOf } from './http-events.ts';
 
 /** Clients and proxies close a stream that stays silent for minutes. */
 const KEEP_ALIVE_MS = 60_000;
-const REQUEST_CANCELLED = -32800;
 
 function openStream(response: ServerResponse): void {
   if (response.headersSent) return;
@@ -145,8 +145,8 @@ export class HttpTransport implements Transport {
 
   #cancel(id: RequestId | undefined): void {
     if (id === undefined || !this.#open.has(id)) return;
-    // A stream that ended without a reply would be resumed.
-    void this.send({ jsonrpc: '2.0', id, error: { code: REQUEST_CANCELLED, message: 'The request was cancelled.' } });
+    // The SDK's client resumes a stream that ends without a result, even one that ends with an error.
+    void this.send({ jsonrpc: '2.0', id, result: failureResult('interrupted', 'The request was cancelled.') });
     this.onmessage?.({ jsonrpc: '2.0', method: 'notifications/cancelled', params: { requestId: id } });
   }
 }
