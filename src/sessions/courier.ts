@@ -35,6 +35,8 @@ export class Courier {
   readonly #obstacleAlarm = new Alarm();
   readonly #receiptAlarm = new Alarm();
   #obstacle: Obstacle | undefined;
+  /** The turns that a draft last held back. */
+  #parked = new Set<string>();
   #typing: NodeJS.Timeout | undefined;
   #busy = false;
   #pokedAgain = false;
@@ -101,12 +103,15 @@ export class Courier {
   async #attempt(): Promise<void> {
     const process = this.#process;
     const { cursor, stance, agent, state } = process;
+    if (stance.guest) this.#meetGuest(stance.guest);
     const [sent] = this.#turns.inState('sent');
     const [next] = this.#turns.queue;
     this.#awaitReceipt(agent && stance.listening ? sent : undefined);
     if (next?.guest && next.guest !== stance.guest)
       return this.#end(next, { outcome: 'dropped', text: `The ${next.guest} that it was meant for has exited.` });
-    const open = stance.listening || (stance.steerable && next?.steer && isPlain(next));
+    // What was meant for a shell's prompt is no input to the command that the draft has become.
+    const awaitsPrompt = next && this.#parked.has(next.id) && stance.activity !== 'idle';
+    const open = (stance.listening && !awaitsPrompt) || (stance.steerable && next?.steer && isPlain(next));
     if (sent || !open || next?.swap || !(next || this.covered)) return this.#meet(undefined);
 
     const checks = stance.checksComposer === 'touched' ? state.touched : stance.checksComposer !== 'never';
@@ -114,8 +119,18 @@ export class Courier {
     if (cursor !== process.cursor || !process.following || this.#turns.queue[0]?.id !== next?.id) return;
     const way = screen ? await this.#findWay(screen, next) : { before: '' };
     if (screen && typeof way === 'string') process.watchScreen(screen.revision);
+    if (typeof way === 'string') this.#parked = new Set(this.#turns.queue.map(({ id }) => id));
     this.#meet(typeof way === 'string' ? way : undefined);
     if (next && typeof way !== 'string' && !(checks && this.#typing)) await this.#deliver(next, cursor, way);
+  }
+
+  /** What was queued while a guest started is meant for it. What was parked at the shell's prompt is not. */
+  #meetGuest(guest: string): void {
+    for (const turn of this.#turns.queue.filter((each) => !each.guest)) {
+      if (!this.#parked.has(turn.id)) this.#turns.update(turn.id, { guest });
+      else
+        this.#end(turn, { outcome: 'dropped', text: `It was meant for the shell, where ${guest} has been started.` });
+    }
   }
 
   /** The keys that make room for the message, or what is in its way. */

@@ -124,8 +124,9 @@ export class Process {
     if (this.#released) return;
     const { turns } = this.#owner;
     // To the program, staged text is no turn.
-    const staged = signal.type === 'input' && turns.get(signal.turnId ?? '')?.message?.staged;
-    const { state, facts = [] } = this.provider.observe(this.state.tracker, staged ? { type: 'input' } : signal);
+    const { staged, text } = (signal.type === 'input' && turns.get(signal.turnId ?? '')?.message) || {};
+    const given: Signal = signal.type !== 'input' ? signal : staged ? { type: 'input', staged } : { ...signal, text };
+    const { state, facts = [] } = this.provider.observe(this.state.tracker, given);
     let changed = !isDeepStrictEqual(state, this.state.tracker);
     this.state.tracker = state;
     if (signal.type === 'input') changed = this.#courier.noteInput(signal) || changed;

@@ -45,9 +45,9 @@ const HINTS: Record<QuestionKind, string> = {
   continuation: 'Use "send" or "send_key".',
 };
 
-function describe({ kind, text, parts, hint }: Dialog): Pick<Question, 'kind' | 'text' | 'options' | 'hint'> {
+function describe({ kind, text, parts, hint, byKeys }: Dialog): Pick<Question, 'kind' | 'text' | 'options' | 'hint'> {
   const several = parts && parts.length > 1;
-  const how = kind === 'question' && !parts ? BY_KEYS : HINTS[kind];
+  const how = byKeys || (kind === 'question' && !parts) ? BY_KEYS : HINTS[kind];
   const ownOptions = several ? undefined : parts?.[0]?.options;
   return {
     kind,

@@ -88,10 +88,12 @@ export type Checkpoint = z.infer<typeof checkpointSchema>;
 
 const entrySchema = z.object({ turns: z.array(turnSchema), checkpoint: checkpointSchema });
 
+const DISCARDED: Ending = { outcome: 'dropped', text: 'The command before it was interrupted, and it was never read.' };
+
 /** What a turn comes to, given what the program said of its end. */
-function endingOf({ message, compacted, report }: Turn, ending: Ending): Ending {
+function endingOf({ message, compacted, guest, report }: Turn, ending: Ending): Ending {
   if (ending.outcome !== 'completed') return { ...ending, report };
-  if (!message?.compact || compacted) return { ...ending, report, outcome: report?.outcome ?? 'completed' };
+  if (!message?.compact || compacted || guest) return { ...ending, report, outcome: report?.outcome ?? 'completed' };
   return { outcome: 'failed', text: ending.text || 'The agent did not compact. Its conversation may be too short.' };
 }
 
@@ -211,6 +213,8 @@ export class Turns {
       this.update(running.id, { message: { text: fact.text } });
     else if (fact.type === 'usage') this.checkpoint.usage = { ...this.checkpoint.usage, ...fact.usage };
     else if (fact.type === 'ended') this.end(this.inState('running'), fact.ending, true);
+    else if (fact.type === 'returned' && fact.discarded)
+      this.update(fact.turnId, { state: 'ended', delivered: false, ending: DISCARDED });
     else if (fact.type === 'returned') {
       const rest = fact.rest === undefined ? {} : { message: { text: fact.rest } };
       this.update(fact.turnId, { state: 'queued', delivered: false, ...rest });

@@ -128,7 +128,7 @@ export async function readResult(
   }
   if (!turns.hasOpen) return { text: '', note: 'The session has had no turn yet.' };
   const waiting = turnId && turns.get(turnId)?.state !== 'running';
-  const text = (!waiting && (await process?.text('command'))) || '';
+  const text = (!waiting && !process?.stance.guest && (await process?.text('command'))) || '';
   return { text, note: `The turn is not over: the session's status is ${session.status}. "wait" gives its result.` };
 }
 

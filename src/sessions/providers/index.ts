@@ -4,9 +4,12 @@ import { claude, claudeConnector } from './claude/index.ts';
 import { codex, codexConnector } from './codex/index.ts';
 import { opencodeConnector } from './opencode/index.ts';
 import type { Connector, Provider } from './provider.ts';
-import { shell } from './shell/index.ts';
+import { createShell } from './shell/index.ts';
 
-export const PROVIDERS: Provider[] = [shell, claude, codex];
+const AGENTS: Provider[] = [claude, codex];
+const shell = createShell(AGENTS);
+
+export const PROVIDERS: Provider[] = [shell, ...AGENTS];
 
 export const CONNECTORS: Connector[] = [claudeConnector, codexConnector, opencodeConnector];
 

@@ -25,8 +25,8 @@ export type Fact =
   | { type: 'compacted' }
   /** What was running is over. */
   | { type: 'ended'; ending: Ending }
-  /** A typed turn was not read, or only up to `rest`, and must be delivered again. */
-  | { type: 'returned'; turnId: string; rest?: string }
+  /** A typed turn was not read, or only up to `rest`, and must be delivered again unless it was `discarded`. */
+  | { type: 'returned'; turnId: string; rest?: string; discarded?: boolean }
   /** The program may have put the last message back in its composer. */
   | { type: 'leftover' }
   /** A held hook post needs nobody's decision, and gets this body or none. */
@@ -54,6 +54,8 @@ export interface Dialog {
   /** For kind `question`, which can be answered only if it has them. */
   parts?: DialogPart[];
   hint?: string;
+  /** It can be settled only in the terminal. */
+  byKeys?: boolean;
 }
 
 export type Answer =
@@ -159,8 +161,13 @@ export interface Agent<State> {
   /** The newest version that the tests run. */
   testedVersion: string;
   footprint: Footprint;
-  /** The `app` of its status reports, by which it is recognised when started by hand. */
+  /**
+   * The `app` of its status reports, by which it is recognised when started by hand. Its `readComposer` and `encode` then
+   * get no state.
+   */
   statusApp?: string;
+  /** Matches the `msg` of a `working` report that means: the turn is over, and only background commands run on. */
+  restingStatus?: RegExp;
   /** Absent where the program's own list depends on the model. */
   efforts?: string[];
   /** Where it is false, a `compact` message has no text. */

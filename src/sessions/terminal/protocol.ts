@@ -12,11 +12,19 @@ export type TerminalSignal =
   | { type: 'hook'; body: unknown; name?: string; post?: number }
   /** A post that was held open has been answered, or the program has given it up. */
   | { type: 'hook-closed'; post: number }
-  /** A write to the terminal. It has a turn's id if it delivered that turn, and `typed` if it may be a person's text. */
-  | { type: 'input'; turnId?: string; typed?: boolean }
-  /** OSC 133: the shell's line editor is reading, at its usual prompt or for the rest of a command. */
-  | { type: 'prompt'; continuation: boolean }
-  | { type: 'command-started' }
+  /**
+   * A write to the terminal. It has a turn's id if it delivered that turn, `typed` if it may be a person's text, and
+   * `enter` if that was its last key. The daemon adds a turn's `text`, and puts `staged` in the place of a staged one's id.
+   */
+  | { type: 'input'; turnId?: string; typed?: boolean; enter?: boolean; text?: string; staged?: boolean }
+  /**
+   * OSC 133: the shell is reading, at its usual prompt or for the rest of a command. `reads` is set where no line editor
+   * does that, and `filled` where the shell has put text at the prompt by itself.
+   */
+  | { type: 'prompt'; continuation: boolean; shell?: string; reads?: 'lines' | 'key'; filled?: boolean }
+  /** The shell's process is reading input, and has marked no prompt. `program` is what has replaced the shell. */
+  | { type: 'unmarked-prompt'; program?: string }
+  | { type: 'command-started'; device?: string }
   | CommandEnded
   | Exit;
 
@@ -27,12 +35,16 @@ export interface CommandEnded {
   cwd: string;
   /** Turns typed while the command ran that it did not read. They have been taken out of the terminal again. */
   unread: UnreadInput[];
+  /** Whether the shell has jobs, suspended or in the background. */
+  jobs?: boolean;
 }
 
 /** `rest` is set where the command read the first lines only. */
 export interface UnreadInput {
   turnId: string;
   rest?: string;
+  /** A key such as Ctrl-C has thrown it away. */
+  discarded?: boolean;
 }
 
 export interface Exit {
@@ -57,6 +69,8 @@ export interface Screen {
   solidRows: string[];
   /** Where the newest prompt with an OSC 133 B mark ends, while that is on the screen. */
   promptEnd?: { row: number; column: number };
+  /** Whether the program has switched bracketed paste on. */
+  takesPastes?: boolean;
   /** Grows with every output. */
   revision: number;
 }
@@ -78,6 +92,10 @@ export interface ShellSpec {
   nonce: string;
   /** The FIFO at which the shell waits after each command. */
   gate: string;
+  /** The command line with which the shell is started. */
+  command: string;
+  /** By a shell's name, the command that adds the marks to one that `exec` has started. It takes the pid as a last word. */
+  hookCommands: Record<string, string>;
 }
 
 export interface Write {

@@ -78,6 +78,7 @@ export class Emulator {
       cursorRow: buffer.cursorY,
       cursorColumn: buffer.cursorX,
       promptEnd: this.#promptEnd && promptRow >= 0 ? { row: promptRow, column: this.#promptEnd.column } : undefined,
+      takesPastes: this.#terminal.modes.bracketedPasteMode,
       revision,
     };
   }

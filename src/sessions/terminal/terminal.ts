@@ -47,7 +47,7 @@ export class Terminal {
       },
     });
     this.screen = new Emulator((reply) => this.#guarded(() => this.pty.write(reply)));
-    this.#marks = spec.shell && new ShellMarks(spec.shell, this.pty);
+    this.#marks = spec.shell && new ShellMarks(spec.shell, this.pty, (signal) => this.record(signal));
   }
 
   get commandOutput(): string | undefined {
@@ -73,9 +73,9 @@ export class Terminal {
 
   write({ data, turnId, typed, cursor = this.#seq }: Write): boolean {
     if (cursor !== this.#seq || this.pty.descriptor === undefined) return false;
+    this.#marks?.beforeWrite({ data, turnId });
     this.pty.write(data);
-    this.#marks?.noteWrite({ data, turnId });
-    this.record({ type: 'input', turnId, typed });
+    this.record({ type: 'input', turnId, typed, enter: data.endsWith('\r') });
     return true;
   }
 

@@ -23,6 +23,7 @@ export const claude: Provider<ClaudeState> = {
     efforts: ['low', 'medium', 'high', 'xhigh', 'max'],
     testedVersion: '2.1.358',
     statusApp: 'claude-code',
+    restingStatus: /^(\d+ (shell|monitor)s?(,| and)? )+still running$/,
     compactTakesInstructions: true,
     stash,
     answer,
