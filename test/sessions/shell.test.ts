@@ -1,32 +1,25 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { SYSTEM_SHELL } from '../../fixtures/scratch.ts';
 import { type Mcp, World } from '../../fixtures/world.ts';
 import { latch, screenShows } from '../support.ts';
+import { openShell, SHELLS, writeStartUpFiles } from './shell-support.ts';
 
 const POSIX_RC = `alias greet='echo hello from rc'\nPATH=/usr/bin:/bin\n`;
-const SHELLS = {
-  bash: ['.bashrc', `${POSIX_RC}PROMPT_COMMAND='echo noise; PS1="theme> "'\n`],
-  zsh: ['.zshrc', `${POSIX_RC}theme() { echo noise; PS1='theme> ' }\nprecmd_functions=(theme)\n`],
-  fish: [
-    '.config/fish/config.fish',
-    `alias greet 'echo hello from rc'\nset -gx PATH /usr/bin /bin\nfunction fish_prompt; echo -n 'theme> '; end\n`,
-  ],
-} as const;
+const RC = {
+  bash: `${POSIX_RC}PROMPT_COMMAND='echo noise; PS1="theme> "'\n`,
+  zsh: `${POSIX_RC}theme() { echo noise; PS1='theme> ' }\nprecmd_functions=(theme)\n`,
+  fish: `alias greet 'echo hello from rc'\nset -gx PATH /usr/bin /bin\nfunction fish_prompt; echo -n 'theme> '; end
+function noise --on-event fish_postexec; echo noise; end\n`,
+};
 
-const chosen = Object.entries(SHELLS).filter(([shell]) => process.env.EVERY_SHELL || shell === SYSTEM_SHELL);
-
-describe.each(chosen)('%s', (shell, [rcFile, rc]) => {
+describe.each(SHELLS)('%s', (shell) => {
   const world = new World();
   let mcp: Mcp;
-  const open = () => world.open([], { env: { SHELL: shell } });
+  const open = () => openShell(world, shell);
 
   beforeAll(async () => {
-    world.scratch.write(rcFile, rc);
-    // Keeps fish from building completions from every manual page.
-    for (const folder of ['.local/share', '.cache'])
-      world.scratch.write(`${folder}/fish/generated_completions/none`, '');
+    writeStartUpFiles(world, RC);
     mcp = await world.mcp('stdio', { toolsets: 'all' });
   });
   afterAll(() => world.close());
@@ -119,6 +112,49 @@ describe.each(chosen)('%s', (shell, [rcFile, rc]) => {
     expect((await mcp.ask(id, 'echo next')).text).toBe('next');
   });
 
+  test('takes only the echo of the next command out of a result', async () => {
+    const id = await open();
+    for (const [index, next] of ['ls', ''].entries()) {
+      const { command, release } = latch(world, `echo-${index}`);
+      const { turnId } = await mcp.call('send', { target: id, text: `echo tools; echo docs${index}; ${command}` });
+      await screenShows(mcp, id, new RegExp(`^docs${index}`, 'm'));
+      await mcp.call('send', { target: id, text: next });
+      await release();
+      await mcp.call('wait', { target: id });
+      expect((await mcp.call('read', { target: id, turn: turnId })).text).toBe(`tools\ndocs${index}`);
+    }
+  });
+
+  test.each(['ctrl-c', 'ctrl-z'])('drops a command that %s throws away before it has run', async (key) => {
+    const id = await open();
+    const first = await mcp.call('send', { target: id, text: `sh -c 'echo going; exec sleep 100'` });
+    await screenShows(mcp, id, /^going/m);
+    const { turnId } = await mcp.call('send', { target: id, text: 'touch ran' });
+    await mcp.call('send_key', { target: id, key });
+    const { result } = await mcp.call('wait', { target: id });
+    expect(result).toMatchObject({ turnId: first.turnId, text: expect.not.stringContaining('touch') });
+    expect(await mcp.call('read', { target: id, turn: turnId })).toMatchObject({ turnId, outcome: 'dropped' });
+    expect(await mcp.ask(id, 'test -e ran')).toMatchObject({ exitCode: 1 });
+  });
+
+  test('gives lines that were redrawn as they were left', async () => {
+    const command = String.raw`printf 'one\ntwo\n\033[2A\033[2Kuno\n\033[2Kdos\n\033]0;a\nb\007'`;
+    expect((await mcp.ask(await open(), command)).text).toBe('uno\ndos');
+  });
+
+  test('takes no printed status report for an agent', async () => {
+    const id = await open();
+    const report = (state: string) => String.raw`printf '\033]7501;state=${state}:app=codex\007'`;
+    expect(await mcp.ask(id, `${report('idle')}; echo log`)).toEqual(expect.objectContaining({ text: 'log' }));
+    // As in a recording of a whole terminal: bracketed paste, and a composer with the cursor in it.
+    const composer = String.raw`printf '\033[?2004h───\n›\n───\033[A\033[3G'`;
+    const text = `${composer}; ${report('working')}; ${report('done')}; ${report('blocked:kind=permission')}; head -n 1`;
+    const { turnId } = await mcp.call('send', { target: id, text });
+    expect(await mcp.call('wait', { target: id, timeout: 0.5 })).toMatchObject({ finalStatus: 'working' });
+    expect((await world.session(id)).agent).toBeNull();
+    expect(await mcp.ask(id, 'input')).toMatchObject({ turnId, text: expect.stringContaining('› input'), exitCode: 0 });
+  });
+
   test('reports a syntax error, and asks for the rest of an unfinished command', async () => {
     const id = await open();
     expect(await mcp.ask(id, 'echo )')).toMatchObject({ outcome: 'failed', text: expect.stringMatching(/\)/) });
@@ -129,6 +165,8 @@ describe.each(chosen)('%s', (shell, [rcFile, rc]) => {
     await mcp.call('send_key', { target: id, key: 'ctrl-c' });
     expect((await mcp.call('wait', { target: id })).result.outcome).toBe('interrupted');
     expect((await mcp.ask(id, 'echo fine')).text).toBe('fine');
+    expect(await mcp.call('send', { target: id, text: 'echo a \\', wait: true })).toMatchObject(unfinished);
+    expect((await mcp.ask(id, 'b')).text).toBe('a b');
   });
 
   test("is not misled by marks in a command's output", async () => {
@@ -143,9 +181,8 @@ describe.each(chosen)('%s', (shell, [rcFile, rc]) => {
     mkdirSync(folder);
     await mcp.ask(id, `cd 'a b;c'`);
     expect((await world.session(id)).cwd).toBe(folder);
-    await mcp.call('send', { target: id, text: 'exit 3' });
-    expect(await mcp.call('wait', { target: id, until: 'exited' })).toMatchObject({
-      gone: true,
+    expect(await mcp.call('send', { target: id, text: 'exit 3', wait: true })).toMatchObject({
+      finalStatus: 'exited',
       result: { exitCode: 3 },
     });
     await expect(mcp.ask(id, 'touch x')).rejects.toMatchObject({ code: 'session_gone' });

@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { CommandOutput, plainText } from '../../../src/sessions/terminal/command-output.ts';
+import { CommandOutput } from '../../../src/sessions/terminal/command-output.ts';
 import { OscScanner, parseStatus } from '../../../src/sessions/terminal/osc-scanner.ts';
+import { plainText } from '../../../src/sessions/terminal/plain-text.ts';
 import { Emulator } from '../../../src/sessions/terminal/screen.ts';
 import { attribute } from '../../../src/sessions/terminal/shell-marks.ts';
 import { SEEDED } from '../../support.ts';
@@ -73,6 +74,34 @@ test("a command's text is what a terminal would show", async () => {
   await fc.assert(property, SEEDED);
 });
 
+test('redrawn rows are what a terminal would show, also where lines wrap', async () => {
+  const edit = fc.constantFrom(...['A', '2A', 'F', '2K', 'K', 'J', 'G', '3G', '2C', '2D'].map((end) => `\x1b[${end}`));
+  const token = fc.oneof(edit, fc.constantFrom('abc', 'Z', '\r', '\r\n', '\r\n'));
+  const property = fc.asyncProperty(fc.string({ unit: token, maxLength: 30 }), async (output) => {
+    const emulator = new Emulator(() => {});
+    emulator.write(output);
+    expect(plainText(output).replace(/ +$/gm, '').replace(/^\n+/, '').trimEnd()).toBe(
+      await emulator.text('scrollback'),
+    );
+    emulator.dispose();
+  });
+  await fc.assert(property, SEEDED);
+  const long = 'x'.repeat(200);
+  expect(plainText(`${long}\r\n${long}\r\n${'\x1b[A\x1b[2K'.repeat(2)}done\r\n`)).toBe(`${long}\ndone`);
+});
+
+test('a control string is invisible with a newline in it, and hides only its line if never closed', () => {
+  expect(plainText('a\x1b]0;one\r\ntwo\x07b\x1b]0;open\r\nc')).toBe('ab\nc');
+});
+
+test('an echo is looked for only after its write, and at the start of a line first', () => {
+  const output = new CommandOutput();
+  output.append('ls\r\n');
+  const from = output.length;
+  output.append('tools\r\nls\r\n\r\nend\r\n');
+  expect(output.text(['ls\r', '\r'].map((text) => ({ text, from })))).toBe('ls\ntools\nend');
+});
+
 test('of a flood, the start and the end are kept, and the gap is stated', () => {
   const output = new CommandOutput();
   for (const text of ['first\r\n', ...Array(5000).fill(`${'x'.repeat(998)}\r\n`), 'last\r\n']) output.append(text);
@@ -84,6 +113,7 @@ test('every unread line goes back to the write that it came from', () => {
   const property = fc.property(fc.array(write, { maxLength: 6 }), fc.nat(12), (plans, read) => {
     const writes = plans.map(({ lines, ours }, index) => ({
       data: `${ours ? 'ours' : 'theirs'}${index}\r`.repeat(lines),
+      from: 0,
       turnId: ours ? `${index}` : undefined,
     }));
     const unread = (
@@ -107,6 +137,6 @@ test('the echo of unread input leaves the output, wherever the output cut it in 
   for (let cut = 0; cut <= first.length - 1; cut++) {
     const output = new CommandOutput();
     output.append(`${first.slice(0, cut)}OUTPUT\r\n${first.slice(cut)}\n${second}\n`);
-    expect(output.text([first, second])).toBe('OUTPUT');
+    expect(output.text([first, second].map((text) => ({ text, from: 0 })))).toBe('OUTPUT');
   }
 });
