@@ -10,6 +10,8 @@ const INVISIBLE =
 /** The sequences with which progress displays move the cursor and erase. */
 const EDIT = /^\x1b\[(\d*[A-G]|[0-2]?K|0?J)$/;
 const REDRAWS = /[\r\x08\x1b]/;
+/** Erases nothing while the cursor is at the end of its line. grep and gcc print it with every colour. */
+const ERASE_REST = '\x1b[K';
 const GOES_UP = /\x1b\[\d*[AF]/;
 const TOKEN = /\x1b\[(\d*)(.)|./gsu;
 
@@ -103,7 +105,8 @@ function draw(text: string, width: number): string {
 }
 
 function settle(text: string): string {
-  if (!REDRAWS.test(text)) return text;
+  const unmoved = text.replaceAll(ERASE_REST, '');
+  if (!REDRAWS.test(unmoved)) return unmoved;
   // A program counts the rows that a long line has wrapped to. With no way up, each line can be drawn by itself.
   if (GOES_UP.test(text)) return draw(text, COLUMNS);
   return text
