@@ -51,6 +51,7 @@ export class Pty {
   /** The path of the program's side, such as /dev/pts/3. */
   readonly device: string;
   readonly exited: Promise<void>;
+  size: Size;
   readonly #pty: PtyInternals;
   #queue: Buffer[] = [];
   #queuedBytes = 0;
@@ -61,6 +62,7 @@ export class Pty {
     const { columns: cols, rows } = size;
     const pty = spawn(program, args, { name: 'xterm-256color', cols, rows, cwd, env }) as PtyInternals;
     this.#pty = pty;
+    this.size = size;
     this.pid = pty.pid;
     this.device = pty.ptsName;
 
@@ -120,8 +122,9 @@ export class Pty {
     return progressed;
   }
 
-  resize({ columns, rows }: Size): void {
-    if (this.descriptor !== undefined) this.#pty.resize(columns, rows);
+  resize(size: Size): void {
+    this.size = size;
+    if (this.descriptor !== undefined) this.#pty.resize(size.columns, size.rows);
   }
 
   /**

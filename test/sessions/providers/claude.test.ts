@@ -82,6 +82,13 @@ test('a turn whose reply never comes fails rather than hangs', () => {
   expect(replay([...START, status('done'), { type: 'overdue' }]).endings).toMatchObject([{ outcome: 'failed' }]);
 });
 
+test('a turn that is too quick for any status report ends with its reply', () => {
+  const quick = [hook('UserPromptSubmit'), stop('reply')];
+  expect(replay(quick).endings).toEqual([]);
+  expect(replay([...quick, { type: 'overdue' }]).endings).toMatchObject([{ text: 'reply' }]);
+  expect(replay([...START, stop('too soon')]).stance.awaits).toBeUndefined();
+});
+
 test('any message is typed whole, in pastes small enough not to be wrapped', () => {
   const unit = fc.constantFrom('a', '\n', '🎉'.repeat(250), 'word '.repeat(70), '.png', 'x.JPG');
   const property = fc.property(fc.string({ unit, minLength: 1, maxLength: 30 }), (text) => {

@@ -66,6 +66,8 @@ export interface ClaudeState {
   statusFile?: string;
   /** The open turn. `ending` is what it comes to if nothing more happens; `extended` says that more will. */
   turn?: { promptId?: string; ending?: Ending; extended?: boolean };
+  /** The status has said `working` since the last turn ended. Of a turn that is over within a frame, it says nothing. */
+  reported?: boolean;
   limit?: string;
 }
 
@@ -83,7 +85,7 @@ function end(state: ClaudeState, ending: Ending): Observation<ClaudeState> {
   // Interrupted before the first token, or blocked by a hook, Claude Code puts the prompt back in the composer.
   if (ending.outcome === 'interrupted' || ending === NO_REPLY) facts.push({ type: 'leftover' });
   const limit = ending.outcome === 'failed' && USAGE_LIMIT.test(ending.text) ? ending.text : state.limit;
-  return { state: { ...state, phase: 'idle', turn: undefined, asking: undefined, limit }, facts };
+  return { state: { ...state, phase: 'idle', turn: undefined, asking: undefined, reported: undefined, limit }, facts };
 }
 
 /** Back at the prompt with no turn open: start-up, or a local command, has finished. */
@@ -102,7 +104,7 @@ function onStatus(before: ClaudeState, fields: Record<string, string>): Observat
   switch (fields.state) {
     case 'working':
       if (!ONLY_BACKGROUND.test(msg) || turn?.extended) {
-        return { state: state.phase === 'compacting' ? state : { ...state, phase: 'working' } };
+        return { state: { ...state, reported: true, phase: state.phase === 'compacting' ? state.phase : 'working' } };
       }
       return turn ? end(state, turn.ending ?? INTERRUPTED) : rest(state);
     case 'done':
@@ -207,6 +209,7 @@ function onHook(state: ClaudeState, hook: Hook): Observation<ClaudeState> {
 
 function onOverdue(state: ClaudeState): Observation<ClaudeState> {
   if (state.phase === 'finishing') return end(state, NO_REPLY);
+  if (state.turn?.ending && stance(state).awaits?.what === 'status') return end(state, state.turn.ending);
   return { state: stance(state).awaits?.what === 'request' ? { ...state, bare: true } : { ...state, hasTools: true } };
 }
 
@@ -233,16 +236,28 @@ export function observe(state: ClaudeState, signal: Signal): Observation<ClaudeS
   }
 }
 
-export function stance({ phase, hasTools, dialogs, requests, bare, asking, turn, limit }: ClaudeState): Stance {
-  const reported = firstDialog(dialogs);
-  const requested = reported?.kind === 'permission' || reported?.kind === 'question';
+export function stance({
+  phase,
+  hasTools,
+  dialogs,
+  requests,
+  bare,
+  asking,
+  turn,
+  reported,
+  limit,
+}: ClaudeState): Stance {
+  const shown = firstDialog(dialogs);
+  const requested = shown?.kind === 'permission' || shown?.kind === 'question';
   // An answer goes to the request that the question describes, whichever of several the terminal shows.
-  const dialog = (requested && requests.at(-1)?.dialog) || reported;
+  const dialog = (requested && requests.at(-1)?.dialog) || shown;
   const busy = { listening: false, dialog };
   if (requested && requests.length === 0 && !bare && phase !== 'starting')
     return { listening: false, activity: 'working', awaits: { what: 'request', ms: REQUEST_PATIENCE_MS } };
   if (phase === 'starting' || phase === 'compacting') return { ...busy, activity: phase };
   if (phase === 'finishing') return { ...busy, activity: 'working', awaits: { what: 'reply', ms: STOP_PATIENCE_MS } };
+  if (turn?.ending && !turn.extended && !reported)
+    return { ...busy, activity: 'working', awaits: { what: 'status', ms: STOP_PATIENCE_MS } };
   if (phase !== 'idle')
     return { ...busy, activity: 'working', steerable: phase === 'working' && !!turn && !dialog && !asking };
   if (!hasTools) return { ...busy, activity: 'starting', awaits: { what: 'tools', ms: TOOLS_PATIENCE_MS } };
