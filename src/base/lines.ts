@@ -1,5 +1,5 @@
 // Newline-delimited text, the framing of every socket and log file here.
-import { closeSync, openSync, readSync } from 'node:fs';
+import { closeSync, openSync, readFileSync, readSync } from 'node:fs';
 import type { Readable } from 'node:stream';
 
 const NEWLINE = 0x0a;
@@ -61,6 +61,15 @@ export const jsonLine = (value: unknown): string => `${JSON.stringify(value)}\n`
 export function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Undefined where the file cannot be read or is not JSON. */
+export function readJson(path: string): unknown {
+  try {
+    return parseJson(new TextDecoder().decode(readFileSync(path)));
   } catch {
     return undefined;
   }

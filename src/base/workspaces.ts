@@ -20,7 +20,7 @@ export function existingFolder(path: string): string {
   throw new MaestroError('invalid_input', `The working directory ${path} ${problem}.`);
 }
 
-function* upwards(folder: string): Generator<string> {
+export function* upwards(folder: string): Generator<string> {
   for (let current = folder; ; current = dirname(current)) {
     yield current;
     if (current === dirname(current)) return;

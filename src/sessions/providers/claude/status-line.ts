@@ -1,9 +1,8 @@
 // Claude Code tells its cost and the size of its context only to the status line's command. Ours saves what it is told,
 // then runs the user's own.
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { parseJson } from '../../../base/lines.ts';
+import { readJson } from '../../../base/lines.ts';
 import { shellQuote } from '../../../base/programs.ts';
 import type { Fact, LaunchContext } from '../provider.ts';
 
@@ -15,14 +14,6 @@ const statusSchema = z.object({
   cost: z.object({ total_cost_usd: z.number() }).optional(),
   context_window: z.object({ total_input_tokens: z.number(), context_window_size: z.number() }).optional(),
 });
-
-function readJson(path: string): unknown {
-  try {
-    return parseJson(new TextDecoder().decode(readFileSync(path)));
-  } catch {
-    return undefined;
-  }
-}
 
 export const statusFileOf = ({ folder }: LaunchContext): string => join(folder, 'status.json');
 
