@@ -1,0 +1,4 @@
+import { grok } from '../../fixtures/kinds/grok.ts';
+import { contract } from './contract/index.ts';
+
+contract(grok);
