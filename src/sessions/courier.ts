@@ -5,7 +5,7 @@ import { Alarm } from './alarm.ts';
 import { Leftover } from './leftover.ts';
 import type { Ending } from './model.ts';
 import type { Process } from './process.ts';
-import type { Stash, Unstashable } from './providers/provider.ts';
+import type { ComposerState, Stash, Unstashable } from './providers/provider.ts';
 import type { Screen, Write } from './terminal/protocol.ts';
 import type { Turn, Turns } from './turns.ts';
 
@@ -36,6 +36,8 @@ export class Courier {
   readonly #receiptAlarm = new Alarm();
   #obstacle: Obstacle | undefined;
   #typing: NodeJS.Timeout | undefined;
+  /** The turn for which a draft has been put aside in a write of its own, until that draft is seen to be back. */
+  #asideFor: string | undefined;
   #busy = false;
   #pokedAgain = false;
 
@@ -65,6 +67,7 @@ export class Courier {
       this.#turns.markSent(turnId);
     } else if (typed) {
       Object.assign(state, { touched: true, leftover: false });
+      this.#asideFor = undefined;
       clearTimeout(this.#typing);
       this.#typing = setTimeout(() => {
         this.#typing = undefined;
@@ -122,7 +125,7 @@ export class Courier {
   async #findWay(screen: Screen, next: Turn | undefined): Promise<Stash | Obstacle> {
     const { provider, state, agent } = this.#process;
     const composer = provider.readComposer(screen, state.tracker);
-    if (composer === 'hidden') return 'covered';
+    if (composer === 'hidden' || this.#trailsStash(composer)) return 'covered';
     if (await this.#leftover.clear(composer, screen.revision, () => this.#obstacleAlarm.stop())) return 'draft';
     if (composer === 'empty') return { before: '' };
     return next?.stash && isPlain(next)
@@ -132,8 +135,21 @@ export class Courier {
         : 'draft';
   }
 
-  async #deliver(turn: Turn, cursor: number, { before, after = '' }: Stash): Promise<void> {
+  /** Whether the screen has yet to show that the draft has gone, or, once its message is delivered, that it is back. */
+  #trailsStash(composer: ComposerState): boolean {
+    const turn = this.#turns.get(this.#asideFor ?? '');
+    if (turn?.state === 'queued') return composer === 'draft';
+    if (turn?.delivered && composer === 'empty') return true;
+    this.#asideFor = undefined;
+    return false;
+  }
+
+  async #deliver(turn: Turn, cursor: number, { before, after = '', apart }: Stash): Promise<void> {
     const process = this.#process;
+    if (apart) {
+      if (await process.write({ data: before, cursor })) this.#asideFor = turn.id;
+      return;
+    }
     const { id: turnId, message = { text: '' } } = turn;
     try {
       const keys = await process.provider.encode(message, process.state.tracker, process.device);

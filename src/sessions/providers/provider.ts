@@ -117,6 +117,8 @@ export type ComposerState = 'empty' | 'draft' | 'hidden';
 export interface Stash {
   before: string;
   after?: string;
+  /** `before` must be written alone, and be seen to have emptied the composer. The submit brings the draft back. */
+  apart?: boolean;
 }
 
 export const UNSTASHABLE = ['draft-too-tall', 'no-kill-ring', 'stash-in-use'] as const;
