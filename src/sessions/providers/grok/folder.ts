@@ -14,7 +14,7 @@ const summarySchema = z.object({
   reasoning_effort: z.string().nullish(),
   generated_title: z.string().nullish(),
 });
-const contextSchema = z.object({ contextTokensUsed: z.number(), contextWindowTokens: z.number() });
+const contextSchema = z.object({ contextWindowTokens: z.number() });
 const costSchema = z.object({ session: z.object({ costUsdTicks: z.number() }) });
 
 export interface Choice {
@@ -38,7 +38,6 @@ export function readDetails(folder: string): Fact[] {
   const context = contextSchema.safeParse(readJson(join(folder, 'signals.json'))).data;
   const cost = costSchema.safeParse(readJson(join(folder, 'usage.json'))).data;
   const usage = {
-    contextTokens: context?.contextTokensUsed,
     contextWindow: context?.contextWindowTokens,
     costUsd: cost && cost.session.costUsdTicks / TICKS_PER_USD,
   };

@@ -1,10 +1,12 @@
 // Grok's command line. Everything is given per process: its `--model` and `--trust` would be saved as the user's own.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { MaestroError } from '../../../base/errors.ts';
 import { replaceFile } from '../../../base/files.ts';
 import { shellQuote } from '../../../base/programs.ts';
 import { hookCommand } from '../hooks.ts';
 import { type Launch, type LaunchContext, TOOL_TIMEOUT_SECONDS } from '../provider.ts';
+import { findFolder } from './folder.ts';
 import { borrowedMode, guardsOf, MODE_FLAGS } from './modes.ts';
 import type { GrokState } from './signals.ts';
 
@@ -63,6 +65,13 @@ export function launch(context: LaunchContext): Launch<GrokState> {
   const { mode, model, effort } = spec;
   const { conversationId, transcript } = details;
   const resumed = !transcript || existsSync(transcript) ? conversationId : undefined;
+  const store = join(env.GROK_HOME || join(env.HOME ?? '', '.grok'), 'sessions');
+  // Grok would go looking for it on its servers, for as long as that takes.
+  if (resumed && !findFolder(store, resumed))
+    throw new MaestroError(
+      'not_found',
+      `Grok Build has no conversation "${resumed}". "grok sessions list" shows its ids.`,
+    );
   const borrowed = borrowedMode(spec.cwd, env);
   return {
     args: [
@@ -85,7 +94,7 @@ export function launch(context: LaunchContext): Launch<GrokState> {
       ...(trusted && { GROK_FOLDER_TRUST: '0' }),
     },
     state: {
-      store: join(env.GROK_HOME || join(env.HOME ?? '', '.grok'), 'sessions'),
+      store,
       baseMode: mode === 'auto' || mode === 'full' ? 'ask' : (mode ?? borrowed),
       // A person may have changed either in the conversation that is being woken.
       wanted: resumed && transcript ? undefined : { model, effort },

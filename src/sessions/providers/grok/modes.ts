@@ -62,6 +62,9 @@ export function guardsOf(mode: Mode | undefined, borrowed: Mode): object[] {
   if (isWider(borrowed, widest([mode], 'ask'))) return guard(ACTING_TOOLS, ASK);
   // Grok counts these two as harmless, even outside the workspace.
   if (mode === 'ask')
-    return guard('terminal|monitor', `if tr -d '\\\\"\\047' | grep -E 'touch|mkdir' >/dev/null; then ${ASK}; fi`);
+    return guard(
+      'run_terminal_command|monitor',
+      `if tr -d '\\\\"\\047' | grep -E 'touch|mkdir' >/dev/null; then ${ASK}; fi`,
+    );
   return [];
 }

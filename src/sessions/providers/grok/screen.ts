@@ -43,6 +43,9 @@ export function readComposer(screen: Screen): ComposerState {
   return box.bottom === box.top + 2 && cursorColumn === start && blank ? 'empty' : 'draft';
 }
 
-/** Ctrl-S puts the whole draft aside, and the next submit brings it back. It has room for one. */
+/**
+ * Ctrl-S puts the whole draft aside, and the next submit brings it back. It has room for one. Grok takes more than two
+ * keys and pastes that come together for one paste, and would drop the Ctrl-S.
+ */
 export const stash = (screen: Screen): Stash | Unstashable =>
-  showing(/^ *╭─.* Stashed /)(screen) ? 'stash-in-use' : { before: '\x13' };
+  showing(/^ *╭─.* Stashed /)(screen) ? 'stash-in-use' : { before: '\x13', apart: true };

@@ -60,6 +60,8 @@ const NO_END: Ending = {
 
 const LEFT: Ending = { outcome: 'interrupted', text: 'The terminal went on to another conversation.' };
 
+const NO_CONTEXT: Fact = { type: 'usage', usage: { contextTokens: undefined } };
+
 const isBusy = (conversation?: Conversation): boolean => Boolean(conversation?.turn || conversation?.compacting);
 
 function then({ state, facts = [] }: Step, next: (state: GrokState) => Step): Step {
@@ -92,7 +94,7 @@ function follow(before: GrokState, { sessionId, timestamp }: Hook): Step {
   const details = { conversationId: sessionId, transcript: transcriptIn(folder), title: undefined };
   return then(abandon(before, LEFT), (state) => ({
     state: { ...state, conversation, asksForTrust: undefined, card: undefined, look: undefined },
-    facts: [{ type: 'details', details }],
+    facts: [{ type: 'details', details }, ...(state.conversation ? [NO_CONTEXT] : [])],
   }));
 }
 

@@ -11,6 +11,8 @@ const updateSchema = z.object({
   agent_result: z.string().nullish(),
   reason: z.string().nullish(),
   error: z.string().optional().catch(undefined),
+  usage: z.object({ totalTokens: z.number(), modelCalls: z.number() }).optional().catch(undefined),
+  tokens_after: z.number().optional(),
   event_name: z.string().optional(),
   subagent_id: z.string().optional(),
   will_wake: z.boolean().optional(),
@@ -28,6 +30,7 @@ const lineSchema = z.object({
     update: updateSchema,
     _meta: z.object({
       agentTimestampMs: z.number(),
+      totalTokens: z.number().optional(),
       streamStartMs: z.number().optional(),
       cancellationCategory: z.string().optional(),
       cancellationContext: z.object({ reason: z.string().nullish() }).nullish(),

@@ -5,7 +5,7 @@ import { transcriptIn } from './folder.ts';
 import { readReply, readUpdates, type Update } from './transcript.ts';
 
 const KINDS =
-  'user_message_chunk|turn_completed|retry_state|subagent_(spawned|finished)|background_tasks|auto_compact_\\w+|hook_execution';
+  '(user|agent)_message_chunk|turn_completed|retry_state|subagent_(spawned|finished)|background_tasks|auto_compact_\\w+|hook_execution';
 
 const USAGE_LIMIT = /status 402|usage[- ](limit|exhausted|balance)|out of credits|spending[- ]limit/i;
 
@@ -132,6 +132,10 @@ function apply(state: Conversation, update: Update): Step {
   }
 }
 
+/** A turn's usage is a sum over its requests. Where it had several, Grok's count from before the last one has to do. */
+const contextOf = ({ usage, tokens_after, meta }: Update): number | undefined =>
+  usage?.modelCalls === 1 ? usage.totalTokens : (tokens_after ?? meta.totalTokens);
+
 /** Reads on from where the conversation had got to. */
 export function readOn(conversation: Conversation): Step {
   const { updates, end } = readUpdates(transcriptIn(conversation.folder), conversation.offset, KINDS);
@@ -140,6 +144,8 @@ export function readOn(conversation: Conversation): Step {
   for (const update of updates.filter(({ meta }) => meta.agentTimestampMs >= conversation.since)) {
     const next = apply(state, update);
     state = next.state;
+    const contextTokens = contextOf(update);
+    if (contextTokens) facts.push({ type: 'usage', usage: { contextTokens } });
     facts.push(...(next.facts ?? []));
   }
   return { state, facts };
