@@ -2,10 +2,10 @@ import { existsSync, readFileSync, realpathSync, rmSync, symlinkSync } from 'nod
 import { join } from 'node:path';
 import { parse, stringify } from 'smol-toml';
 import { describe, expect, test } from 'vitest';
-import { grok } from '../../fixtures/kinds/grok.ts';
+import { grok, REFUSED_SUMMARY } from '../../fixtures/kinds/grok.ts';
 import { echoOf } from '../../fixtures/models/script.ts';
 import { AGENTS_BIN, MAESTRO_BIN } from '../../fixtures/scratch.ts';
-import { grok as provider } from '../../src/sessions/providers/grok/index.ts';
+import { grokConnector, grok as provider } from '../../src/sessions/providers/grok/index.ts';
 import { deferred, latch, resourceMatching, screenShows } from '../support.ts';
 import { contract } from './contract/index.ts';
 import { agentWorld, jsonIn } from './support.ts';
@@ -207,6 +207,23 @@ describe("Grok Build's turns", () => {
     expect(made('x')).toBe(false);
     const code = "import { a } from '@/lib/a';";
     expect((await mcp.ask(id, code)).text).toBe(echoOf(code));
+  });
+
+  test('a compaction that fails, of which Grok records nothing, ends as failed', async () => {
+    const { world, mcp, script, open } = await grokWorld();
+    const id = await open('grok');
+    await mcp.ask(id, 'hello');
+    script.on(REFUSED_SUMMARY, { status: 400 });
+    const { result } = await world.json(['send', id, `/compact ${REFUSED_SUMMARY}`, '--wait']);
+    expect(result).toMatchObject({ outcome: 'failed', text: expect.stringContaining('did not compact') });
+    expect((await mcp.ask(id, 'next')).text).toBe(echoOf('next'));
+  });
+
+  test('its connector registers a server, also a second time', async () => {
+    const { world, config } = await grokWorld();
+    const { add } = grokConnector.commands('maestro', ['/some/maestro', 'mcp']);
+    for (const _time of [1, 2]) expect((await world.run('grok', add)).code).toBe(0);
+    expect(config()).toMatchObject({ mcp_servers: { maestro: { command: '/some/maestro', args: ['mcp'] } } });
   });
 
   test('credit that has run out is a limit, and a rate limit is a failure', async () => {

@@ -26,6 +26,8 @@ export const showsComposer = (screen: Screen): boolean =>
 export const showsCard = (screen: Screen): boolean =>
   showsPlan(screen) || (!showsComposer(screen) && showing(CHOICE)(screen));
 
+export const showsReady = (screen: Screen): boolean => showsComposer(screen) && !showing(/…\s.*\[stop\]/)(screen);
+
 /** The rows of the borders of the box that the cursor is in. */
 function boxRoundCursor({ rows, cursorRow }: Screen): { top: number; bottom: number } | undefined {
   const top = rows.findLastIndex((row, index) => index <= cursorRow && !BOX_SIDE.test(row));

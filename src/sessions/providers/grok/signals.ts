@@ -1,5 +1,5 @@
 // Grok's state. Hooks say which conversation is on the screen and when a dialog opens; the transcript says the rest.
-import { basename } from 'node:path';
+import { basename, join } from 'node:path';
 import * as z from 'zod';
 import type { Mode } from '../../../base/modes.ts';
 import type { Ending } from '../../model.ts';
@@ -8,7 +8,7 @@ import type { Fact, Observation, Signal, Stance } from '../provider.ts';
 import { announcedCard, type Card, describeCard, followCard } from './cards.ts';
 import { type Choice, findFolder, ignoredChoice, readDetails, summaryIn, transcriptIn } from './folder.ts';
 import { modeInEffect } from './modes.ts';
-import { showsCard, showsTrust } from './screen.ts';
+import { showsCard, showsReady, showsTrust } from './screen.ts';
 import { type Conversation, completeTurn, endTurn, readOn } from './turns.ts';
 
 /** How long each thing that is due may take. */
@@ -21,6 +21,8 @@ const PATIENCE_MS = {
   wake: 3000,
   /** After this long with nothing new, the screen is looked at for a dialog that no hook has announced. */
   quiet: 5000,
+  /** For the record of a /compact, once the screen is ready again. One that failed or was interrupted leaves none. */
+  compacted: 2000,
 };
 
 const hookSchema = z.object({
@@ -37,6 +39,8 @@ type Hook = z.infer<typeof hookSchema>;
 export interface GrokState {
   /** The folder of all conversations. */
   store: string;
+  /** Where the Stop hook saves its input. */
+  stops: string;
   /** What the process may do while Grok calls its mode `default`. */
   baseMode: Mode;
   /** What was asked for at the launch, until the first turn. */
@@ -47,6 +51,8 @@ export interface GrokState {
   ready?: boolean;
   conversation?: Conversation;
   card?: Card;
+  /** A /compact is still open, though the screen is ready. */
+  stoppedCompacting?: boolean;
   /** The look at the screen for the silence at this offset of the transcript. */
   look?: { offset: number; done?: boolean };
 }
@@ -58,11 +64,16 @@ const NO_END: Ending = {
   text: 'Grok Build is idle, but its transcript does not say how the turn ended. This version may not record that. Read the screen.',
 };
 
+const NOT_COMPACTED: Ending = { outcome: 'failed', text: 'Grok Build did not compact. Its screen says why.' };
+
 const LEFT: Ending = { outcome: 'interrupted', text: 'The terminal went on to another conversation.' };
 
 const NO_CONTEXT: Fact = { type: 'usage', usage: { contextTokens: undefined } };
 
 const isBusy = (conversation?: Conversation): boolean => Boolean(conversation?.turn || conversation?.compacting);
+
+/** Whether a /compact is running. A compaction inside a turn ends with that turn at the latest. */
+const onlyCompacts = (conversation?: Conversation): boolean => Boolean(conversation?.compacting && !conversation.turn);
 
 function then({ state, facts = [] }: Step, next: (state: GrokState) => Step): Step {
   const step = next(state);
@@ -75,7 +86,8 @@ function withConversation(state: GrokState, { state: conversation, facts = [] }:
   const card = state.card && !over ? describeCard(state.card, conversation, state.store) : undefined;
   const wanted = has('started') ? undefined : state.wanted;
   const ready = state.ready || has('started') || (state.hasTools && !ignoredChoice(conversation.folder, wanted ?? {}));
-  return { state: { ...state, conversation, card, wanted, ready }, facts };
+  const stoppedCompacting = has('ended') ? undefined : state.stoppedCompacting;
+  return { state: { ...state, conversation, card, wanted, ready, stoppedCompacting }, facts };
 }
 
 const catchUp = (state: GrokState): Step =>
@@ -90,7 +102,14 @@ function follow(before: GrokState, { sessionId, timestamp }: Hook): Step {
   if (basename(before.conversation?.folder ?? '') === sessionId) return { state: before };
   const folder = findFolder(before.store, sessionId);
   if (!folder) return { state: before };
-  const conversation = { folder, since: Date.parse(timestamp), offset: 0, subagents: [], background: [] };
+  const conversation = {
+    folder,
+    stopFile: join(before.stops, sessionId),
+    since: Date.parse(timestamp),
+    offset: 0,
+    subagents: [],
+    background: [],
+  };
   const details = { conversationId: sessionId, transcript: transcriptIn(folder), title: undefined };
   return then(abandon(before, LEFT), (state) => ({
     state: { ...state, conversation, asksForTrust: undefined, card: undefined, look: undefined },
@@ -103,7 +122,7 @@ function onNotification(state: GrokState, { notificationType, message, sessionId
   if (card) return { state: { ...state, card } };
   const { folder = '', turn, promptedAt = 0 } = state.conversation ?? {};
   const rests = notificationType === 'idle_prompt' && basename(folder) === sessionId;
-  const stuck = rests && turn?.pausedAt === undefined && promptedAt < Date.parse(timestamp);
+  const stuck = rests && !turn?.paused && promptedAt < Date.parse(timestamp);
   return stuck ? abandon(state, NO_END) : { state };
 }
 
@@ -117,17 +136,25 @@ function onScreen(state: GrokState, screen: Screen): Step {
   const { conversation, card, look } = state;
   if (!conversation) return { state: { ...state, asksForTrust: showsTrust(screen) } };
   if (card) return catchUp({ ...state, card: followCard(card, screen) });
+  if (onlyCompacts(conversation)) return { state: { ...state, stoppedCompacting: showsReady(screen) } };
   if (!look || look.done) return { state };
   const unannounced: Card = { dialog: { kind: 'screen', text: '' }, seen: true, described: true };
   return { state: { ...state, look: { ...look, done: true }, card: showsCard(screen) ? unannounced : undefined } };
 }
 
-function dueOf({ conversation, ready, card, look }: GrokState): keyof typeof PATIENCE_MS | undefined {
+function dueOf({
+  conversation,
+  ready,
+  card,
+  look,
+  stoppedCompacting,
+}: GrokState): keyof typeof PATIENCE_MS | undefined {
   if (!conversation) return undefined;
   if (!ready) return 'setup';
   if (card) return card.seen && card.described ? undefined : 'card';
+  if (stoppedCompacting) return 'compacted';
   const { turn, subagents, offset } = conversation;
-  if (turn?.pausedAt !== undefined && subagents.length === 0) return 'wake';
+  if (turn?.paused && subagents.length === 0) return 'wake';
   return turn && look?.offset !== offset ? 'quiet' : undefined;
 }
 
@@ -140,7 +167,9 @@ function onOverdue(state: GrokState): Step {
     case 'card':
       return { state: { ...state, card: card?.seen ? { ...card, described: true } : undefined, look: undefined } };
     case 'wake':
-      return withConversation(state, completeTurn(conversation, conversation.offset));
+      return withConversation(state, completeTurn(conversation, conversation.turn?.paused ?? { at: 0 }));
+    case 'compacted':
+      return abandon(state, NOT_COMPACTED);
     case 'quiet':
       return { state: { ...state, look: { offset: conversation.offset } } };
     default:
@@ -193,6 +222,9 @@ export function stance(state: GrokState): Stance {
     dialog: card?.seen && card.described ? card.dialog : undefined,
     limit,
     awaits,
-    watches: { file: transcriptIn(folder), screen: Boolean(card || (look && !look.done)) },
+    watches: {
+      file: transcriptIn(folder),
+      screen: Boolean(card || (look && !look.done)) || onlyCompacts(conversation),
+    },
   };
 }

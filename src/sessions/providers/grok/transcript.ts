@@ -1,4 +1,4 @@
-// Grok's transcript. Unlike its hooks, it tells the true end of a turn, and holds a long reply whole.
+// Grok's transcript. Unlike its hooks, it tells the true end of a turn, and starts no process.
 import { existsSync } from 'node:fs';
 import * as z from 'zod';
 import { parseJson, readLines } from '../../../base/lines.ts';
@@ -7,6 +7,7 @@ const updateSchema = z.object({
   sessionUpdate: z.string(),
   content: z.object({ text: z.string() }).optional().catch(undefined),
   _meta: z.object({ hideFromScrollback: z.boolean().optional() }).optional(),
+  prompt_id: z.string().optional(),
   stop_reason: z.string().optional(),
   agent_result: z.string().nullish(),
   reason: z.string().nullish(),
@@ -63,8 +64,8 @@ export function readUpdates(path: string, from: number, kinds: string): { update
   return read;
 }
 
-/** The model's last response between two places in the file. Words that led up to a tool call are no reply. */
-export function readReply(path: string, from: number, to: number): string {
+/** What the model said last between two places in the file. Words that led up to a tool call are no reply. */
+export function readLastWords(path: string, from: number, to: number): string {
   const updates = readUpdates(path, from, 'agent_message_chunk|tool_call').updates.filter(({ start }) => start < to);
   const last = updates.at(-1);
   if (last?.sessionUpdate !== 'agent_message_chunk') return '';

@@ -2,7 +2,8 @@
 import type { Ending } from '../../model.ts';
 import type { Fact, Observation } from '../provider.ts';
 import { transcriptIn } from './folder.ts';
-import { readReply, readUpdates, type Update } from './transcript.ts';
+import { readReply, type Stop } from './reply.ts';
+import { readUpdates, type Update } from './transcript.ts';
 
 const KINDS =
   '(user|agent)_message_chunk|turn_completed|retry_state|subagent_(spawned|finished)|background_tasks|auto_compact_\\w+|hook_execution';
@@ -13,7 +14,7 @@ interface Turn {
   /** Where it starts in the transcript. */
   start: number;
   /** Where the model last stopped, while the turn goes on for the sake of subagents. */
-  pausedAt?: number;
+  paused?: Stop;
   /** A subagent has finished, and Grok will prompt the model with its result. */
   wakes?: boolean;
   error?: string;
@@ -21,6 +22,8 @@ interface Turn {
 
 export interface Conversation {
   folder: string;
+  /** Holds the input of its newest Stop hook. */
+  stopFile: string;
   /** The time from which on it is followed. What the transcript holds from before that is history. */
   since: number;
   /** How far the transcript has been read. */
@@ -45,10 +48,9 @@ export function endTurn(conversation: Conversation, ending: Ending): Step {
   };
 }
 
-/** Ends the turn with the reply that precedes byte `to`. */
-export function completeTurn(conversation: Conversation, to: number): Step {
-  const { folder, turn, background } = conversation;
-  const text = readReply(transcriptIn(folder), turn?.start ?? to, to);
+export function completeTurn(conversation: Conversation, stop: Stop): Step {
+  const { background } = conversation;
+  const text = readReply(conversation, stop);
   return endTurn(conversation, { outcome: 'completed', text, ...(background.length > 0 && { background }) });
 }
 
@@ -70,8 +72,9 @@ function onCompleted(conversation: Conversation, update: Update): Step {
     return { state, facts: turn || compacting ? facts : [{ type: 'started' }, ...facts] };
   }
   if (!turn) return { state: conversation };
-  if (subagents.length === 0 && !turn.wakes) return completeTurn(conversation, update.start);
-  return { state: { ...conversation, turn: { ...turn, pausedAt: update.start } } };
+  const stop = { at: update.start, promptId: update.prompt_id };
+  if (subagents.length === 0 && !turn.wakes) return completeTurn(conversation, stop);
+  return { state: { ...conversation, turn: { ...turn, paused: stop } } };
 }
 
 function onPrompt(conversation: Conversation, { start, content, _meta, meta }: Update): Step {
