@@ -143,13 +143,13 @@ describe("Grok Build's dialogs", () => {
 
 describe("Grok Build's turns", () => {
   test('a long reply comes whole, and a Stop hook that sends the model back does not end the turn', async () => {
-    const { world, mcp, script, open } = await grokWorld();
+    const { world, script, open } = await grokWorld();
     const once = 'if mkdir "$HOME/once" 2>/dev/null; then echo Try harder >&2; exit 2; fi';
     world.scratch.write('.grok/hooks/own.json', hooksOf('Stop', once));
     const text = 'A long reply. '.repeat(5000);
     script.on('Reply', { text: 'Too soon.' }, { text });
     script.on('Try harder', { text });
-    expect((await mcp.ask(await open('grok'), 'Reply')).text).toBe(text);
+    expect((await world.json(['send', await open('grok'), 'Reply', '--wait'])).result.text).toBe(text);
   });
 
   test("a message that the user's hook blocks fails with the reason", async () => {

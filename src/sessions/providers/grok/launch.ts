@@ -7,7 +7,7 @@ import { shellQuote } from '../../../base/programs.ts';
 import { hookCommand } from '../hooks.ts';
 import { type Launch, type LaunchContext, TOOL_TIMEOUT_SECONDS } from '../provider.ts';
 import { findFolder } from './folder.ts';
-import { borrowedMode, guardsOf, MODE_FLAGS } from './modes.ts';
+import { baseModeOf, borrowedMode, guardsOf, MODE_FLAGS } from './modes.ts';
 import type { GrokState } from './signals.ts';
 
 const HOOK_TIMEOUT_SECONDS = 30;
@@ -99,7 +99,8 @@ export function launch(context: LaunchContext): Launch<GrokState> {
     state: {
       store,
       stops,
-      baseMode: mode === 'auto' || mode === 'full' ? 'ask' : (mode ?? borrowed),
+      trusted,
+      baseMode: baseModeOf(mode, borrowed),
       // A person may have changed either in the conversation that is being woken.
       wanted: resumed && transcript ? undefined : { model, effort },
     },

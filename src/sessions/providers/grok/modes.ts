@@ -36,9 +36,14 @@ export function borrowedMode(cwd: string, env: Environment): Mode {
   return widest(modes, 'ask');
 }
 
-/** `base` is what the process may do while Grok calls its mode `default`. */
+/** What the process may do while Grok calls its mode `default`. Our rules and guards last as long as the process. */
+export function baseModeOf(mode: Mode | undefined, borrowed: Mode): Mode {
+  if (!mode || mode === 'full') return borrowed;
+  return mode === 'auto' && borrowed !== 'full' ? borrowed : mode;
+}
+
+/** Undefined for Grok's own plan mode, which holds back only its edit tools and hides the mode that is beneath it. */
 export function modeInEffect(reported: string, base: Mode): Mode | undefined {
-  // Grok's own plan mode holds back only its edit tools, and hides the mode that is beneath it.
   if (reported === 'default') return base;
   const mode = WIDER_MODES[reported];
   return mode && widest([mode], base);

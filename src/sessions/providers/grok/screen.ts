@@ -6,7 +6,7 @@ import type { ComposerState, Stash, Unstashable } from '../provider.ts';
 const BOX_TOP = /^ *╭─/;
 const BOX_SIDE = /^ *│/;
 const BOX_BOTTOM = /^ *╰─/;
-/** The composer, its status line and the row of keys are no taller than this below the box's last row. */
+/** The composer's lower border is among this many last rows, above a status line and the row of keys. */
 const FOOT_ROWS = 8;
 const CHOICE = /^ *┃ +\w +(\([○●]\)|\[.\]) /;
 

@@ -45,6 +45,7 @@ export interface GrokState {
   baseMode: Mode;
   /** What was asked for at the launch, until the first turn. */
   wanted?: Choice;
+  trusted?: boolean;
   asksForTrust?: boolean;
   hasTools?: boolean;
   /** Start-up is over. */
@@ -210,7 +211,7 @@ export function stance(state: GrokState): Stance {
   const { conversation, asksForTrust, ready, card, look } = state;
   if (!conversation) {
     const dialog = asksForTrust ? ({ kind: 'trust', text: '' } as const) : undefined;
-    return { activity: 'starting', listening: false, dialog, watches: { screen: true } };
+    return { activity: 'starting', listening: false, dialog, watches: { screen: !state.trusted } };
   }
   const { folder, turn, compacting, offset, limit } = conversation;
   const due = dueOf(state);
