@@ -3,6 +3,7 @@
 import { readSync, writeSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { StringDecoder } from 'node:string_decoder';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { type IPty, spawn } from 'node-pty';
 import { errnoOf } from '../../base/errors.ts';
 import type { Environment } from '../../base/home.ts';
@@ -15,6 +16,8 @@ const FIRST_RETRY_MS = 1;
 const LAST_RETRY_MS = 50;
 const MAX_QUEUED_BYTES = 32 * 1024 * 1024;
 const KILL_AFTER_MS = 3000;
+/** Nothing signals the end of a process that is not our own child. */
+const GROUP_CHECK_MS = 10;
 
 type PtyInternals = IPty & { fd: number; ptsName: string; _socket: Socket };
 
@@ -118,10 +121,21 @@ export class Pty {
 
   /** Hangs up, as closing a terminal window does, and kills a program that stays. */
   async stop(): Promise<void> {
+    const deadline = Date.now() + KILL_AFTER_MS;
     this.#signalGroup('SIGHUP');
     const timer = setTimeout(() => this.#signalGroup('SIGKILL'), KILL_AFTER_MS);
     await this.exited;
     clearTimeout(timer);
+    // The program may be only a launcher, which dies at once while the real one is still saving its files.
+    while (this.#groupLives() && Date.now() < deadline) await sleep(GROUP_CHECK_MS);
+  }
+
+  #groupLives(): boolean {
+    try {
+      return process.kill(-this.pid, 0);
+    } catch {
+      return false;
+    }
   }
 
   #signalGroup(signal: NodeJS.Signals): void {

@@ -1,4 +1,6 @@
-import { expect, test } from 'vitest';
+import { existsSync } from 'node:fs';
+import { expect, onTestFinished, test } from 'vitest';
+import { createScratch } from '../../../fixtures/scratch.ts';
 import { Pty } from '../../../src/sessions/terminal/pty.ts';
 import { deferred } from '../../support.ts';
 
@@ -61,4 +63,14 @@ test('a program that ignores the hang-up is killed, and the exit code says so', 
   await spoke;
   await pty.stop();
   expect(state.exitCode).toBe(137);
+});
+
+test('a stop lasts until the program behind a launcher has gone too', async () => {
+  const { root, remove } = createScratch();
+  onTestFinished(remove);
+  const real = `trap "trap \\"\\" HUP; sleep 0.2; touch ${root}/saved; exit" HUP; echo ready; while :; do sleep 0.1; done`;
+  const { pty, spoke } = run(`sh -c '${real}'; echo never`);
+  await spoke;
+  await pty.stop();
+  expect(existsSync(`${root}/saved`)).toBe(true);
 });
