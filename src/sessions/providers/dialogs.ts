@@ -41,6 +41,9 @@ const questionsSchema = z.object({
     .min(1),
 });
 
+export const numberedParts = (parts: DialogPart[]): string =>
+  parts.map(({ text, options }, index) => `${index + 1}. ${text} (${options.join(', ')})`).join('\n');
+
 /** An agent's own question, from the input of the tool with which it asks. */
 export function ownQuestion(input: unknown, ref?: string): Dialog {
   const parts = questionsSchema
@@ -49,8 +52,7 @@ export function ownQuestion(input: unknown, ref?: string): Dialog {
       ({ question, options = [] }): DialogPart => ({ text: question, options: options.map(({ label }) => label) }),
     );
   if (!parts) return { kind: 'question', text: '', ref };
-  const numbered = parts.map(({ text, options }, index) => `${index + 1}. ${text} (${options.join(', ')})`);
-  return { kind: 'question', text: parts.length === 1 ? (parts[0]?.text ?? '') : numbered.join('\n'), parts, ref };
+  return { kind: 'question', text: parts.length === 1 ? (parts[0]?.text ?? '') : numberedParts(parts), parts, ref };
 }
 
 /** For `screenWhen`. */
