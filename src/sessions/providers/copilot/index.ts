@@ -1,0 +1,43 @@
+// GitHub Copilot CLI.
+import type { Environment } from '../../../base/home.ts';
+import { findProgram } from '../../../base/programs.ts';
+import type { Connector, Provider } from '../provider.ts';
+import { without, withoutPathEntries } from '../variables.ts';
+import { answer, connect } from './answers.ts';
+import { encode, readComposer, stash } from './input.ts';
+import { launch } from './launch.ts';
+import { type CopilotState, observe, stance } from './signals.ts';
+
+const LEAKED =
+  /^COPILOT_(AGENT_SESSION_ID|CLI|CLI_BINARY_VERSION|CLI_RESOLVED_DIST_DIR|LOADER_PID)=|^((SSH|GIT)_ASKPASS=|GCM_INTERACTIVE=Never|GIT_(OPTIONAL_LOCKS|TERMINAL_PROMPT)=0)$/;
+
+const findCopilot = (env: Environment): string =>
+  findProgram('copilot', env, 'Install GitHub Copilot CLI with "npm install -g @github/copilot".');
+
+export const copilot: Provider<CopilotState> = {
+  kind: 'copilot',
+  agent: {
+    footprint: {
+      marker: 'COPILOT_AGENT_SESSION_ID',
+      scrub: (env) => withoutPathEntries(without(env, LEAKED), /\/pkg\/.*\/ripgrep\/bin\//),
+    },
+    efforts: ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'],
+    testedVersion: '1.0.102',
+    compactTakesInstructions: true,
+    stash,
+    answer,
+  },
+  readComposer,
+  findProgram: findCopilot,
+  launch,
+  observe,
+  stance,
+  encode,
+  connect,
+};
+
+export const copilotConnector: Connector = {
+  kind: copilot.kind,
+  findProgram: findCopilot,
+  commands: (name, server) => ({ remove: ['mcp', 'remove', name], add: ['mcp', 'add', name, '--', ...server] }),
+};
