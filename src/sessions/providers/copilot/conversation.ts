@@ -31,6 +31,8 @@ export interface Conversation {
   /** When the newest turn ended. */
   endedAt: number;
   turn?: Turn;
+  /** Copilot logs an abort before it is over, and until then ignores Enter. */
+  cancelling?: boolean;
   requests: Request[];
   /** The ids of the subagents that are at work. */
   subagents: string[];
@@ -75,6 +77,7 @@ export class Progress {
     const { conversation } = this;
     conversation.turn = { at, reply: '', ...conversation.turn, stage };
     conversation.limit = undefined;
+    conversation.cancelling = undefined;
     this.facts.push({ type: 'started', byItself });
   }
 
@@ -85,6 +88,7 @@ export class Progress {
     conversation.requests = conversation.requests.filter(({ kind }) => kind === 'permission');
     conversation.turn = undefined;
     conversation.endedAt = at;
+    conversation.cancelling = ending === INTERRUPTED;
     this.facts.push({ type: 'ended', ending });
   }
 

@@ -11,6 +11,17 @@ import { type CopilotState, observe, stance } from './signals.ts';
 const LEAKED =
   /^COPILOT_(AGENT_SESSION_ID|CLI|CLI_BINARY_VERSION|CLI_RESOLVED_DIST_DIR|LOADER_PID)=|^((SSH|GIT)_ASKPASS=|GCM_INTERACTIVE=Never|GIT_(OPTIONAL_LOCKS|TERMINAL_PROMPT)=0)$/;
 
+/** Copilot adds these after any that the user gives git in the same way. */
+const GIT_SETTINGS = ['safe.bareRepository', 'credential.interactive', 'core.fsmonitor'];
+
+function withoutGitSettings(env: Environment): Environment {
+  const own = Number(env.GIT_CONFIG_COUNT) - GIT_SETTINGS.length;
+  if (!GIT_SETTINGS.every((key, index) => env[`GIT_CONFIG_KEY_${own + index}`] === key)) return env;
+  const numbers = GIT_SETTINGS.map((_, index) => own + index).join('|');
+  const rest = without(env, new RegExp(`^GIT_CONFIG_(COUNT|(KEY|VALUE)_(${numbers}))=`));
+  return own > 0 ? { ...rest, GIT_CONFIG_COUNT: String(own) } : rest;
+}
+
 const findCopilot = (env: Environment): string =>
   findProgram('copilot', env, 'Install GitHub Copilot CLI with "npm install -g @github/copilot".');
 
@@ -19,7 +30,7 @@ export const copilot: Provider<CopilotState> = {
   agent: {
     footprint: {
       marker: 'COPILOT_AGENT_SESSION_ID',
-      scrub: (env) => withoutPathEntries(without(env, LEAKED), /\/pkg\/.*\/ripgrep\/bin\//),
+      scrub: (env) => withoutPathEntries(withoutGitSettings(without(env, LEAKED)), /\/pkg\/.*\/ripgrep\/bin\//),
     },
     efforts: ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'],
     testedVersion: '1.0.102',

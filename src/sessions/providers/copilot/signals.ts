@@ -10,7 +10,7 @@ import { showing } from '../dialogs.ts';
 import type { Dialog, Fact, Observation, Signal, Stance } from '../provider.ts';
 import { type Conversation, conversationFrom, INTERRUPTED, Progress, type Turn } from './conversation.ts';
 import { readEvents } from './events.ts';
-import { readComposer } from './input.ts';
+import { readComposer, showsWork } from './input.ts';
 
 export interface CopilotState {
   /** `trust`: the trust dialog is waiting for the owner. */
@@ -19,6 +19,8 @@ export interface CopilotState {
   trusted: boolean;
   /** It is not ready before it has switched to manual approval. */
   narrowing: boolean;
+  /** A person has typed since the last prompt. */
+  typed?: boolean;
   baseMode: Mode;
   /** The folder that holds a folder for each conversation. */
   logs: string;
@@ -27,6 +29,8 @@ export interface CopilotState {
 
 /** A first message typed sooner may go to the model without maestro's tools. After this long it goes anyway. */
 const TOOLS_PATIENCE_MS = 5000;
+/** A person may have opened a menu over the composer. */
+const CANCEL_PATIENCE_MS = 10_000;
 
 /** How long a turn may stay in a stage with nothing in the log, and what is wrong if it does. */
 const PATIENCE: Partial<Record<Turn['stage'], { ms: number; fault?: string }>> = {
@@ -99,7 +103,7 @@ function onHook(before: CopilotState, name: string | undefined, body: unknown): 
     const next = onHook({ ...before, conversation: conversationFrom(sessionId, timestamp) }, name, body);
     return { state: next.state, facts: [...left.facts, ...(next.facts ?? [])] };
   }
-  return follow(before, (progress) => {
+  return follow({ ...before, typed: undefined }, (progress) => {
     const { turn, endedAt } = progress.conversation;
     if (turn?.stage === 'held' && timestamp > turn.at && !compacts) turn.stage = 'running';
     // The log may have told of this turn first, and even of its end.
@@ -110,16 +114,22 @@ function onHook(before: CopilotState, name: string | undefined, body: unknown): 
   });
 }
 
+const settled = (state: CopilotState): CopilotState => ({
+  ...state,
+  conversation: { ...state.conversation, cancelling: undefined },
+});
+
 function onScreen(state: CopilotState, screen: Screen): CopilotState {
-  if (state.phase === 'ready') return state;
+  const atRest = readComposer(screen, state) !== 'hidden' && !showsWork(screen);
+  if (state.phase === 'ready') return atRest ? settled(state) : state;
   if (asksForTrust(screen)) return { ...state, phase: state.trusted ? 'starting' : 'trust' };
-  const ready = readComposer(screen) !== 'hidden' && (!state.narrowing || showing(/Manual Approval/)(screen));
+  const ready = atRest && (!state.narrowing || showing(/Manual Approval/)(screen));
   return { ...state, phase: ready ? 'ready' : 'starting' };
 }
 
 function onOverdue(state: CopilotState): Observation<CopilotState> {
   const { turn, offset } = state.conversation;
-  if (!turn) return { state: { ...state, hasTools: true } };
+  if (!turn) return { state: { ...settled(state), hasTools: true } };
   return follow(state, (progress) => {
     if (progress.conversation.offset > offset) return;
     const { fault } = PATIENCE[turn.stage] ?? {};
@@ -134,6 +144,8 @@ export function observe(state: CopilotState, signal: Signal): Observation<Copilo
       return { state: onScreen(state, signal.screen) };
     case 'tools-listed':
       return { state: { ...state, hasTools: true } };
+    case 'input':
+      return { state: signal.typed ? { ...state, typed: true } : state };
     case 'hook':
       return onHook(state, signal.name, signal.body);
     case 'refresh':
@@ -169,6 +181,10 @@ export function stance(state: CopilotState): Stance {
   }
   // A subagent that has outlived an interrupt may open a dialog at any moment, and the Enter would approve it.
   if (subagents.length > 0) return { ...busy, activity: 'working' };
+  if (conversation.cancelling) {
+    const watches = { ...busy.watches, screen: true };
+    return { ...busy, activity: 'working', watches, awaits: { what: 'cancel', ms: CANCEL_PATIENCE_MS } };
+  }
   if (!hasTools) return { ...busy, activity: 'starting', awaits: { what: 'tools', ms: TOOLS_PATIENCE_MS } };
   return { ...busy, activity: 'idle', listening: !dialog, limit };
 }
