@@ -135,11 +135,9 @@ test('each turn ends once and as it should, however the log is cut and however l
       if (hookAt >= ends.length) copilot.feed(hook);
       expected.push(ending);
       expect(copilot.endings()).toEqual(expected);
-      if (ending[0] === 'interrupted') {
-        copilot.feed(composer(' ◎ Cancelling'));
-        expect(copilot.stance().listening).toBe(false);
-        copilot.feed(composer(' Interactive'));
-      }
+      copilot.feed(composer(' ◎ Working'));
+      expect(copilot.stance().listening).toBe(false);
+      copilot.feed(composer(' Interactive'));
       expect(copilot.stance()).toMatchObject({ activity: 'idle', listening: true });
     }
   });

@@ -31,8 +31,11 @@ export interface Conversation {
   /** When the newest turn ended. */
   endedAt: number;
   turn?: Turn;
-  /** Copilot logs an abort before it is over, and until then ignores Enter. */
-  cancelling?: boolean;
+  /**
+   * The log has ended the turn and the screen has not. Until it has, Copilot ignores Enter if it is cancelling, and may
+   * put a stashed draft back in front of a message.
+   */
+  settling?: boolean;
   requests: Request[];
   /** The ids of the subagents that are at work. */
   subagents: string[];
@@ -77,7 +80,7 @@ export class Progress {
     const { conversation } = this;
     conversation.turn = { at, reply: '', ...conversation.turn, stage };
     conversation.limit = undefined;
-    conversation.cancelling = undefined;
+    conversation.settling = undefined;
     this.facts.push({ type: 'started', byItself });
   }
 
@@ -88,7 +91,7 @@ export class Progress {
     conversation.requests = conversation.requests.filter(({ kind }) => kind === 'permission');
     conversation.turn = undefined;
     conversation.endedAt = at;
-    conversation.cancelling = ending === INTERRUPTED;
+    conversation.settling = true;
     this.facts.push({ type: 'ended', ending });
   }
 

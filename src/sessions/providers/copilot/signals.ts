@@ -17,6 +17,8 @@ export interface CopilotState {
   phase: 'starting' | 'trust' | 'ready';
   hasTools: boolean;
   trusted: boolean;
+  /** Whether the second half of the start, after a trust dialog that we answer ourselves, is still within its time. */
+  pastTrust?: boolean;
   /** It is not ready before it has switched to manual approval. */
   narrowing: boolean;
   /** A person has typed since the last prompt. */
@@ -29,8 +31,10 @@ export interface CopilotState {
 
 /** A first message typed sooner may go to the model without maestro's tools. After this long it goes anyway. */
 const TOOLS_PATIENCE_MS = 5000;
+/** Copilot loads the folder's settings and servers only once it is trusted. */
+const TRUST_PATIENCE_MS = 10_000;
 /** A person may have opened a menu over the composer. */
-const CANCEL_PATIENCE_MS = 10_000;
+const SETTLE_PATIENCE_MS = 10_000;
 
 /** How long a turn may stay in a stage with nothing in the log, and what is wrong if it does. */
 const PATIENCE: Partial<Record<Turn['stage'], { ms: number; fault?: string }>> = {
@@ -116,18 +120,20 @@ function onHook(before: CopilotState, name: string | undefined, body: unknown): 
 
 const settled = (state: CopilotState): CopilotState => ({
   ...state,
-  conversation: { ...state.conversation, cancelling: undefined },
+  conversation: { ...state.conversation, settling: undefined },
 });
 
 function onScreen(state: CopilotState, screen: Screen): CopilotState {
   const atRest = readComposer(screen, state) !== 'hidden' && !showsWork(screen);
   if (state.phase === 'ready') return atRest ? settled(state) : state;
-  if (asksForTrust(screen)) return { ...state, phase: state.trusted ? 'starting' : 'trust' };
+  if (asksForTrust(screen))
+    return state.trusted ? { ...state, pastTrust: state.pastTrust ?? true } : { ...state, phase: 'trust' };
   const ready = atRest && (!state.narrowing || showing(/Manual Approval/)(screen));
   return { ...state, phase: ready ? 'ready' : 'starting' };
 }
 
 function onOverdue(state: CopilotState): Observation<CopilotState> {
+  if (state.phase !== 'ready') return { state: { ...state, pastTrust: false } };
   const { turn, offset } = state.conversation;
   if (!turn) return { state: { ...settled(state), hasTools: true } };
   return follow(state, (progress) => {
@@ -169,7 +175,8 @@ export function stance(state: CopilotState): Stance {
   const { phase, hasTools, conversation } = state;
   if (phase !== 'ready') {
     const dialog: Dialog | undefined = phase === 'trust' ? { kind: 'trust', text: '' } : undefined;
-    return { activity: 'starting', listening: false, dialog, watches: { screen: true } };
+    const awaits = state.pastTrust ? { what: 'trust', ms: TRUST_PATIENCE_MS } : undefined;
+    return { activity: 'starting', listening: false, dialog, awaits, watches: { screen: true } };
   }
   const { turn, subagents, offset, limit } = conversation;
   const dialog = dialogOf(conversation);
@@ -181,9 +188,9 @@ export function stance(state: CopilotState): Stance {
   }
   // A subagent that has outlived an interrupt may open a dialog at any moment, and the Enter would approve it.
   if (subagents.length > 0) return { ...busy, activity: 'working' };
-  if (conversation.cancelling) {
+  if (conversation.settling) {
     const watches = { ...busy.watches, screen: true };
-    return { ...busy, activity: 'working', watches, awaits: { what: 'cancel', ms: CANCEL_PATIENCE_MS } };
+    return { ...busy, activity: 'working', watches, awaits: { what: 'screen', ms: SETTLE_PATIENCE_MS } };
   }
   if (!hasTools) return { ...busy, activity: 'starting', awaits: { what: 'tools', ms: TOOLS_PATIENCE_MS } };
   return { ...busy, activity: 'idle', listening: !dialog, limit };
