@@ -106,6 +106,8 @@ export class Progress {
     if (!event.agentId) this.#noteSettings(event);
     if (event.timestamp < conversation.since) return;
     conversation.requests = trackRequests(conversation.requests, event);
+    if (event.type === 'session.shutdown' && !event.agentId)
+      Object.assign(conversation, { requests: [], subagents: [] });
     if (event.agentId) this.#onSubagent(event, event.agentId);
     else {
       conversation.shells = trackShells(conversation.shells, event);
