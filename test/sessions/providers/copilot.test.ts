@@ -134,10 +134,10 @@ test('each turn ends once and as it should, however the log is cut and however l
       }
       if (hookAt >= ends.length) copilot.feed(hook);
       expected.push(ending);
-      expect(copilot.endings()).toEqual(expected);
       copilot.feed(composer(' ◎ Working'));
       expect(copilot.stance().listening).toBe(false);
       copilot.feed(composer(' Interactive'));
+      expect(copilot.endings()).toEqual(expected);
       expect(copilot.stance()).toMatchObject({ activity: 'idle', listening: true });
     }
   });
@@ -151,7 +151,7 @@ test("another conversation's history gives its mode, and no turn or dialog", () 
   copilot.feed(copilot.hook('two'));
   expect(copilot.stance()).toMatchObject({ activity: 'working', dialog: undefined });
   copilot.write(copilot.lines([...prompt, ...reply('new'), ...stop()]), 'two');
-  copilot.feed();
+  copilot.feed(composer(''));
   expect(copilot.endings()).toEqual([['completed', 'new']]);
   expect(copilot.facts.findLast(({ type }) => type === 'details')).toMatchObject({
     details: { conversationId: 'two', mode: 'full' },
@@ -165,7 +165,7 @@ test('a compaction that reaches the log only with the first prompt does not end 
   const failed = copilot.lines([['session.compaction_complete', { success: false, error: 'Nothing to compact.' }]]);
   copilot.feed(copilot.hook());
   copilot.write(started + failed + copilot.lines([...prompt, ...reply('hi'), ...stop()]));
-  copilot.feed();
+  copilot.feed(composer(''));
   expect(copilot.endings()).toEqual([
     ['completed', ''],
     ['completed', 'hi'],

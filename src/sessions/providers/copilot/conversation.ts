@@ -32,10 +32,10 @@ export interface Conversation {
   endedAt: number;
   turn?: Turn;
   /**
-   * The log has ended the turn and the screen has not. Until it has, Copilot ignores Enter if it is cancelling, and may
-   * put a stashed draft back in front of a message.
+   * How the log has ended a turn that is still on the screen. Meanwhile Copilot ignores Enter if it is cancelling, and
+   * may put a stashed draft back in front of a message.
    */
-  settling?: boolean;
+  settling?: Ending;
   requests: Request[];
   /** The ids of the subagents that are at work. */
   subagents: string[];
@@ -80,7 +80,7 @@ export class Progress {
     const { conversation } = this;
     conversation.turn = { at, reply: '', ...conversation.turn, stage };
     conversation.limit = undefined;
-    conversation.settling = undefined;
+    this.settle();
     this.facts.push({ type: 'started', byItself });
   }
 
@@ -91,8 +91,13 @@ export class Progress {
     conversation.requests = conversation.requests.filter(({ kind }) => kind === 'permission');
     conversation.turn = undefined;
     conversation.endedAt = at;
-    conversation.settling = true;
-    this.facts.push({ type: 'ended', ending });
+    conversation.settling = ending;
+  }
+
+  settle(): void {
+    const { settling: ending } = this.conversation;
+    if (ending) this.facts.push({ type: 'ended', ending });
+    this.conversation.settling = undefined;
   }
 
   complete(at: number): void {

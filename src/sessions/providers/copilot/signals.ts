@@ -103,7 +103,10 @@ function onHook(before: CopilotState, name: string | undefined, body: unknown): 
   if (sessionId !== before.conversation.id) {
     // Conversations that a person has left run on out of sight.
     if (byItself) return { state: before };
-    const left = follow(before, (progress) => progress.end(INTERRUPTED, Infinity));
+    const left = follow(before, (progress) => {
+      progress.end(INTERRUPTED, Infinity);
+      progress.settle();
+    });
     const next = onHook({ ...before, conversation: conversationFrom(sessionId, timestamp) }, name, body);
     return { state: next.state, facts: [...left.facts, ...(next.facts ?? [])] };
   }
@@ -118,24 +121,22 @@ function onHook(before: CopilotState, name: string | undefined, body: unknown): 
   });
 }
 
-const settled = (state: CopilotState): CopilotState => ({
-  ...state,
-  conversation: { ...state.conversation, settling: undefined },
-});
+const settle = (state: CopilotState): Observation<CopilotState> => follow(state, (progress) => progress.settle());
 
-function onScreen(state: CopilotState, screen: Screen): CopilotState {
-  const atRest = readComposer(screen, state) !== 'hidden' && !showsWork(screen);
-  if (state.phase === 'ready') return atRest ? settled(state) : state;
+const atRest = (state: CopilotState, screen: Screen): boolean =>
+  readComposer(screen, state) !== 'hidden' && !showsWork(screen);
+
+function onStartScreen(state: CopilotState, screen: Screen): CopilotState {
   if (asksForTrust(screen))
     return state.trusted ? { ...state, pastTrust: state.pastTrust ?? true } : { ...state, phase: 'trust' };
-  const ready = atRest && (!state.narrowing || showing(/Manual Approval/)(screen));
+  const ready = atRest(state, screen) && (!state.narrowing || showing(/Manual Approval/)(screen));
   return { ...state, phase: ready ? 'ready' : 'starting' };
 }
 
 function onOverdue(state: CopilotState): Observation<CopilotState> {
   if (state.phase !== 'ready') return { state: { ...state, pastTrust: false } };
   const { turn, offset } = state.conversation;
-  if (!turn) return { state: { ...settled(state), hasTools: true } };
+  if (!turn) return settle({ ...state, hasTools: true });
   return follow(state, (progress) => {
     if (progress.conversation.offset > offset) return;
     const { fault } = PATIENCE[turn.stage] ?? {};
@@ -147,7 +148,8 @@ function onOverdue(state: CopilotState): Observation<CopilotState> {
 export function observe(state: CopilotState, signal: Signal): Observation<CopilotState> {
   switch (signal.type) {
     case 'screen':
-      return { state: onScreen(state, signal.screen) };
+      if (state.phase !== 'ready') return { state: onStartScreen(state, signal.screen) };
+      return atRest(state, signal.screen) ? settle(state) : { state };
     case 'tools-listed':
       return { state: { ...state, hasTools: true } };
     case 'input':
@@ -155,8 +157,9 @@ export function observe(state: CopilotState, signal: Signal): Observation<Copilo
     case 'hook':
       return onHook(state, signal.name, signal.body);
     case 'refresh':
-    case 'exit':
       return follow(state);
+    case 'exit':
+      return settle(state);
     case 'overdue':
       return onOverdue(state);
     default:
@@ -186,12 +189,12 @@ export function stance(state: CopilotState): Stance {
     const awaits = patience && { what: `${turn.stage} ${offset}`, ms: patience.ms };
     return { ...busy, activity: turn.stage === 'compacting' ? 'compacting' : 'working', awaits };
   }
-  // A subagent that has outlived an interrupt may open a dialog at any moment, and the Enter would approve it.
-  if (subagents.length > 0) return { ...busy, activity: 'working' };
   if (conversation.settling) {
     const watches = { ...busy.watches, screen: true };
     return { ...busy, activity: 'working', watches, awaits: { what: 'screen', ms: SETTLE_PATIENCE_MS } };
   }
+  // A subagent that has outlived an interrupt may open a dialog at any moment, and the Enter would approve it.
+  if (subagents.length > 0) return { ...busy, activity: 'working' };
   if (!hasTools) return { ...busy, activity: 'starting', awaits: { what: 'tools', ms: TOOLS_PATIENCE_MS } };
   return { ...busy, activity: 'idle', listening: !dialog, limit };
 }
