@@ -1,17 +1,32 @@
 // The system's process tree.
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { runProgram } from './programs.ts';
 
 type ParentLookup = (pid: number) => number | undefined;
 
-function parentFromProc(pid: number): number | undefined {
+function statFromProc(pid: number | string): { state?: string; parent: number; group: number } | undefined {
   try {
     const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
-    // The name in brackets may hold anything. After it come the state and the parent.
-    return Number(stat.slice(stat.lastIndexOf(')') + 2).split(' ')[1]);
+    // The name in brackets may hold anything.
+    const [state, parent, group] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+    return { state, parent: Number(parent), group: Number(group) };
   } catch {
     return undefined;
   }
+}
+
+const parentFromProc: ParentLookup = (pid) => statFromProc(pid)?.parent;
+
+export function groupLives(group: number): boolean {
+  try {
+    process.kill(-group, 0);
+  } catch {
+    return false;
+  }
+  if (process.platform !== 'linux') return true;
+  // In a container, an orphan that has ended may wait long to be reaped, and still takes signals.
+  const stats = readdirSync('/proc').flatMap((name) => (/^\d/.test(name) && statFromProc(name)) || []);
+  return stats.some((stat) => stat.group === group && stat.state !== 'Z');
 }
 
 async function parentsFromPs(): Promise<ParentLookup> {

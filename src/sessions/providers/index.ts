@@ -2,17 +2,24 @@
 import { MaestroError } from '../../base/errors.ts';
 import { claude, claudeConnector } from './claude/index.ts';
 import { codex, codexConnector } from './codex/index.ts';
+import { copilot, copilotConnector } from './copilot/index.ts';
 import { grok, grokConnector } from './grok/index.ts';
 import { opencodeConnector } from './opencode/index.ts';
 import type { Connector, Provider } from './provider.ts';
 import { createShell } from './shell/index.ts';
 
-const AGENTS: Provider[] = [claude, codex, grok];
+const AGENTS: Provider[] = [claude, codex, copilot, grok];
 const shell = createShell(AGENTS);
 
 export const PROVIDERS: Provider[] = [shell, ...AGENTS];
 
-export const CONNECTORS: Connector[] = [claudeConnector, codexConnector, opencodeConnector, grokConnector];
+export const CONNECTORS: Connector[] = [
+  claudeConnector,
+  codexConnector,
+  opencodeConnector,
+  copilotConnector,
+  grokConnector,
+];
 
 export const DEFAULT_KIND = shell.kind;
 

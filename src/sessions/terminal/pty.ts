@@ -3,10 +3,12 @@
 import { readSync, writeSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { StringDecoder } from 'node:string_decoder';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { type IPty, spawn } from 'node-pty';
 import type { Size } from '../../base/client/viewing.ts';
 import { errnoOf } from '../../base/errors.ts';
 import type { Environment } from '../../base/home.ts';
+import { groupLives } from '../../base/processes.ts';
 
 /** While nobody is attached. Every agent's composer can be read at this size. */
 export const DEFAULT_SIZE: Size = { columns: 120, rows: 40 };
@@ -17,6 +19,8 @@ const LAST_RETRY_MS = 50;
 const MAX_QUEUED_BYTES = 32 * 1024 * 1024;
 const KILL_AFTER_MS = 3000;
 const HANG_UP_AGAIN_MS = 50;
+/** Nothing signals the end of a process that is not our own child. */
+const GROUP_CHECK_MS = 10;
 
 type PtyInternals = IPty & { fd: number; ptsName: string; _socket: Socket };
 
@@ -132,12 +136,15 @@ export class Pty {
    * while it is setting up a prompt, so a shell needs `insist`. An agent is left to shut down in peace.
    */
   async stop({ insist = false } = {}): Promise<void> {
+    const deadline = Date.now() + KILL_AFTER_MS;
     this.#signalGroup('SIGHUP');
     const again = insist ? setInterval(() => this.#signalGroup('SIGHUP'), HANG_UP_AGAIN_MS) : undefined;
     const timer = setTimeout(() => this.#signalGroup('SIGKILL'), KILL_AFTER_MS);
     await this.exited;
     clearInterval(again);
     clearTimeout(timer);
+    // The program may be only a launcher, which dies at once while the real one is still saving its files.
+    while (groupLives(this.pid) && Date.now() < deadline) await sleep(GROUP_CHECK_MS);
   }
 
   #signalGroup(signal: NodeJS.Signals): void {

@@ -1,4 +1,6 @@
-import { expect, test } from 'vitest';
+import { existsSync } from 'node:fs';
+import { expect, onTestFinished, test } from 'vitest';
+import { createScratch } from '../../../fixtures/scratch.ts';
 import { Pty } from '../../../src/sessions/terminal/pty.ts';
 import { deferred } from '../../support.ts';
 
@@ -68,4 +70,14 @@ test('a shell that misses the hang-up gets another, and need not be killed', asy
   await spoke;
   await pty.stop({ insist: true });
   expect(state.exitCode).toBe(129);
+});
+
+test('a stop lasts until the program behind a launcher has gone too', async () => {
+  const { root, remove } = createScratch();
+  onTestFinished(remove);
+  const real = `trap "trap \\"\\" HUP; sleep 0.2; touch ${root}/saved; exit" HUP; echo ready; while :; do sleep 0.1; done`;
+  const { pty, spoke } = run(`sh -c '${real}'; echo never`);
+  await spoke;
+  await pty.stop();
+  expect(existsSync(`${root}/saved`)).toBe(true);
 });
