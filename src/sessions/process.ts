@@ -222,6 +222,7 @@ export class Process {
       this.announce();
     });
     this.#watches.follow(stance);
+    this.connection?.stateChanged?.();
     this.deliver();
   }
 }
