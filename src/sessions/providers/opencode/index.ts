@@ -1,9 +1,48 @@
-// opencode, as an agent that the user starts and that calls maestro.
+// opencode: its ordinary TUI in the terminal, driven through the HTTP server that runs beside it.
+import type { Environment } from '../../../base/home.ts';
 import { findProgram } from '../../../base/programs.ts';
-import type { Connector } from '../provider.ts';
+import type { Screen } from '../../terminal/protocol.ts';
+import type { ComposerState, Connector, Provider } from '../provider.ts';
+import { without } from '../variables.ts';
+import { OpencodeConnection } from './connection.ts';
+import { launch } from './launch.ts';
+import { observe, stance } from './signals.ts';
+import type { OpencodeState } from './state.ts';
+
+const LEAKED = /^(OPENCODE=1|AGENT=1|OPENCODE_PID=\d+)$/;
+
+const findOpencode = (env: Environment): string =>
+  findProgram('opencode', env, 'Install it with "npm install -g opencode-ai".');
+
+/** The composer has a bar on its left and a foot. Its last row names the agent and the model. */
+function readComposer({ rows }: Screen): ComposerState {
+  const foot = rows.findLastIndex((row) => /^ *╹/.test(row));
+  if (foot < 0) return 'hidden';
+  const top = rows.findLastIndex((row, index) => index < foot && !/^ *┃/.test(row));
+  // The sidebar of a wide terminal shares these rows.
+  const blank = /^ *┃( *$| {60}| {2}Ask anything…)/;
+  return rows.slice(top + 1, foot - 1).every((row) => blank.test(row)) ? 'empty' : 'draft';
+}
+
+export const opencode: Provider<OpencodeState> = {
+  kind: 'opencode',
+  agent: {
+    footprint: { marker: 'OPENCODE_PID', scrub: (env) => without(env, LEAKED) },
+    testedVersion: '1.19.5',
+    // Only a server plugin can add any, and with one of those opencode does not start until npm has installed a package.
+    compactTakesInstructions: false,
+  },
+  findProgram: findOpencode,
+  launch,
+  observe,
+  stance,
+  readComposer,
+  encode: () => '',
+  connect: (controls) => new OpencodeConnection(controls),
+};
 
 export const opencodeConnector: Connector = {
-  kind: 'opencode',
-  findProgram: (env) => findProgram('opencode', env, 'Install it with "npm install -g opencode-ai".'),
+  kind: opencode.kind,
+  findProgram: findOpencode,
   commands: (name, server) => ({ add: ['mcp', 'add', name, '--', ...server] }),
 };

@@ -1,0 +1,72 @@
+// Reads the user's own opencode settings, where ours must be added to them.
+import { existsSync, readFileSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { type ParseError, parse } from 'jsonc-parser';
+import { MaestroError } from '../../../base/errors.ts';
+import type { Environment } from '../../../base/home.ts';
+
+type Settings = Record<string, unknown>;
+
+const isGroup = (value: unknown): value is Settings =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+/** opencode itself reports a broken file, in better words than ours. */
+function readSettings(path: string): Settings {
+  try {
+    const settings: unknown = parse(new TextDecoder().decode(readFileSync(path)));
+    return isGroup(settings) ? settings : {};
+  } catch {
+    return {};
+  }
+}
+
+export function inlineSettings({ OPENCODE_CONFIG_CONTENT: text = '' }: Environment): Settings {
+  const errors: ParseError[] = [];
+  const settings: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true }) ?? {};
+  if (errors.length === 0 && isGroup(settings)) return settings;
+  throw new MaestroError('invalid_input', 'OPENCODE_CONFIG_CONTENT is not a JSON object. Mend it or unset it.');
+}
+
+export function merged(theirs: Settings, ours: object): Settings {
+  const entries = Object.entries(ours).map(([key, value]) => {
+    // One word stands for a rule for everything.
+    const before = key === 'permission' && typeof theirs[key] === 'string' ? { '*': theirs[key] } : theirs[key];
+    return [key, isGroup(before) && isGroup(value) ? merged(before, value) : value];
+  });
+  return { ...theirs, ...Object.fromEntries(entries) };
+}
+
+/** The user's own OPENCODE_TUI_CONFIG, fit for another folder, with one more plugin. */
+export function tuiSettings({ OPENCODE_TUI_CONFIG }: Environment, cwd: string, plugin: string): Settings {
+  const path = resolve(cwd, OPENCODE_TUI_CONFIG ?? '');
+  const theirs = OPENCODE_TUI_CONFIG ? readSettings(path) : {};
+  const moved = (entry: unknown): unknown => {
+    if (Array.isArray(entry)) return [moved(entry[0]), ...entry.slice(1)];
+    return typeof entry === 'string' && entry.startsWith('.') ? resolve(dirname(path), entry) : entry;
+  };
+  return { ...theirs, plugin: [plugin, ...(Array.isArray(theirs.plugin) ? theirs.plugin.map(moved) : [])] };
+}
+
+/** From the repository's root down to `folder`. */
+const foldersDownTo = (folder: string): string[] =>
+  existsSync(join(folder, '.git')) || folder === dirname(folder)
+    ? [folder]
+    : [...foldersDownTo(dirname(folder)), folder];
+
+/** The `shell` setting. The places are in opencode's order, where the last one wins. */
+export function chosenShell(env: Environment, cwd: string): string | undefined {
+  const { HOME = '', XDG_CONFIG_HOME = join(HOME, '.config'), OPENCODE_CONFIG, OPENCODE_CONFIG_DIR } = env;
+  const filesIn = (folder: string): string[] => ['opencode.json', 'opencode.jsonc'].map((name) => join(folder, name));
+  const project = /^(1|true)$/i.test(env.OPENCODE_DISABLE_PROJECT_CONFIG ?? '') ? [] : foldersDownTo(cwd);
+  const files = [
+    join(XDG_CONFIG_HOME, 'opencode/config.json'),
+    ...filesIn(join(XDG_CONFIG_HOME, 'opencode')),
+    ...(OPENCODE_CONFIG ? [OPENCODE_CONFIG] : []),
+    ...project.flatMap(filesIn),
+    ...[...project.toReversed(), HOME].flatMap((folder) => filesIn(join(folder, '.opencode'))),
+    ...(OPENCODE_CONFIG_DIR ? filesIn(OPENCODE_CONFIG_DIR) : []),
+  ];
+  return [...files.map((file) => readSettings(resolve(cwd, file))), inlineSettings(env)]
+    .map(({ shell }) => shell)
+    .findLast((shell) => typeof shell === 'string');
+}
