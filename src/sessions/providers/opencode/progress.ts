@@ -38,7 +38,7 @@ function endingOf({ seen, limit }: OpencodeState, entries: Entry[], last: Reply)
   if (limit && outcome !== 'completed') return { outcome: 'failed', text: limit };
   // When it compacts just after its answer, opencode has the model say something more.
   const answer = entries.filter(isReply).find((each) => each.parentId === seen.id && each.outcome === 'completed');
-  return { outcome, text: (outcome === 'completed' && answer ? answer : last).text };
+  return answer ? { outcome: 'completed', text: answer.text } : { outcome, text: last.text };
 }
 
 function take({ state, facts }: Step, { id, at, kind, text, choice }: UserMessage): Step {
