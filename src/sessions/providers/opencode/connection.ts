@@ -17,6 +17,8 @@ import { conversationOf, type OpencodeEvent, type OpencodeState } from './state.
 const RETRY_MS = 100;
 const MAX_RETRY_MS = 10_000;
 const CONNECT_MS = 10_000;
+/** Less than the time that a message has for its receipt. */
+const SWITCH_MS = 15_000;
 /** How long a delivery holds the queue while its request is unanswered and its message has not shown up. */
 const POST_MS = 60_000;
 const UNTITLED = /^New session - \d{4}-/;
@@ -65,12 +67,13 @@ export class OpencodeConnection implements Connection {
 
   async deliver(message: Message, turnId: string): Promise<void> {
     const isPending = (): boolean => this.#state.pending?.turnId === turnId;
+    const shows = (id: string): Promise<boolean> => this.#until(() => this.#state.shown === id, SWITCH_MS);
     try {
       const link = await this.#link();
-      const to = { ...link, state: this.#state, session: this.#session, emit: this.#emit };
+      const to = { ...link, state: this.#state, session: this.#session, emit: this.#emit, shows };
       const posted = post(to, message, turnId);
       if (message.staged) await posted;
-      else await Promise.race([posted, until([this.#changed], () => !isPending(), POST_MS, this.#closed.signal)]);
+      else await Promise.race([posted, this.#until(() => !isPending(), POST_MS)]);
     } catch (error) {
       // The turn stays as it is for the next daemon, which finds out whether the message arrived.
       if (this.#closed.signal.aborted) return;
@@ -90,8 +93,12 @@ export class OpencodeConnection implements Connection {
 
   readonly #emit = (event: OpencodeEvent): void => this.#controls.emit(event);
 
+  #until(holds: () => boolean, ms: number): Promise<boolean> {
+    return until([this.#changed], holds, ms, this.#closed.signal);
+  }
+
   async #link(): Promise<{ server: Server; setup: Setup }> {
-    await until([this.#changed], () => this.#state.connected, CONNECT_MS, this.#closed.signal);
+    await this.#until(() => this.#state.connected, CONNECT_MS);
     if (this.#state.connected && this.#server && this.#setup) return { server: this.#server, setup: this.#setup };
     throw new MaestroError('program_failed', "opencode's HTTP server does not answer.");
   }
@@ -102,8 +109,7 @@ export class OpencodeConnection implements Connection {
     for (; ; this.#failures++) {
       const server = await Server.at(this.#state.port, env);
       // Until then the port may be somebody else's, and the server leaves early requests unanswered for good.
-      if (!(await until([this.#changed], () => this.#state.tui === 'ready', Infinity, signal)) || signal.aborted)
-        return;
+      if (!(await this.#until(() => this.#state.tui === 'ready', Infinity)) || signal.aborted) return;
       this.#server = server;
       const failure = await server.listen((event) => this.#hear(event)).catch((error: unknown) => error);
       server.close();

@@ -15,6 +15,8 @@ export interface Destination {
   state: OpencodeState;
   session?: SessionInfo;
   emit(event: OpencodeEvent): void;
+  /** Resolves true once the TUI shows this conversation, and false if it does not in time. */
+  shows(conversation: string): Promise<boolean>;
 }
 
 function splitModel(model: string): { providerID: string; modelID: string } {
@@ -23,10 +25,11 @@ function splitModel(model: string): { providerID: string; modelID: string } {
 }
 
 /** The home screen has no conversation until its first prompt. */
-async function openConversation(server: Server): Promise<string> {
+async function openConversation({ server, shows }: Destination): Promise<string> {
   const { id } = sessionSchema.parse(await server.post('/session', {}));
   await server.post('/tui/select-session', { sessionID: id });
-  return id;
+  if (await shows(id)) return id;
+  throw new MaestroError('program_failed', 'opencode did not turn to the new conversation.');
 }
 
 /** The server has the commands that are prompts, and the TUI has the rest. */
@@ -54,14 +57,14 @@ export async function post(
   const model = choice.model ? splitModel(choice.model) : undefined;
   if (compact) {
     if (!state.shown || !model) throw new MaestroError('invalid_input', 'There is no conversation to compact.');
-    emit({ type: 'posting', conversation: state.shown });
+    emit({ type: 'posting' });
     return server.post(`/session/${state.shown}/summarize`, model);
   }
 
-  const conversation = state.shown ?? (await openConversation(server));
+  const conversation = state.shown ?? (await openConversation(to));
   // Should an earlier daemon's request still arrive, the same ids make one message of the two.
   const messageID = state.posted && isMessageOf(turnId, state.posted) ? state.posted : messageIdOf(turnId, Date.now());
-  emit({ type: 'posting', conversation, messageId: messageID });
+  emit({ type: 'posting', messageId: messageID });
   if (command)
     return server.post(`/session/${conversation}/command`, { ...choice, messageID, command: name, arguments: words });
   const parts = [{ id: messageID.replace('msg', 'prt'), type: 'text', text }];

@@ -28,6 +28,11 @@ export default {
       });
       const ready = createMemo((before) => before || api.state.ready);
       createEffect(() => ready() && report({ conversation: shown() }));
+      // Two presses of Escape interrupt a turn, but if they come within 20 ms opencode reads them as one Alt-Escape.
+      api.keymap.intercept('key', ({ event }) => {
+        const inComposer = api.renderer.currentFocusedEditor && !api.ui.dialog.open;
+        if (event.sequence === '\\x1b\\x1b' && inComposer && shown()) api.client.session.abort({ sessionID: shown() });
+      });
       api.event.on('tui.command.execute', ({ properties }) => {
         const [verb, turnId, name] = properties.command.split(' ');
         if (verb !== '${PLUGIN_COMMAND}') return;

@@ -61,10 +61,9 @@ function onEvent(state: OpencodeState, event: OpencodeEvent): Observation<Openco
     case 'error':
       return { state: { ...state, running: running && { ...running, error: event.text } } };
     case 'posting': {
-      const { conversation, messageId } = event;
+      const { messageId } = event;
       const posted = messageId ?? state.posted;
-      const shown = state.shown ?? conversation;
-      return { state: { ...state, shown, posted, pending: pending && { ...pending, compacts: !messageId } } };
+      return { state: { ...state, posted, pending: pending && { ...pending, compacts: !messageId } } };
     }
     case 'undelivered':
       return { state: { ...state, pending: undefined } };

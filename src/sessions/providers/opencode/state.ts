@@ -55,8 +55,8 @@ export type OpencodeEvent =
   | { type: 'dialog'; dialog?: Dialog }
   | { type: 'described'; details: Details; usage: Usage }
   | { type: 'error'; text: string }
-  /** Stored before the pending turn's request goes out. */
-  | { type: 'posting'; conversation: string; messageId?: string }
+  /** Stored before the pending turn's request goes out. A compaction has no id of ours. */
+  | { type: 'posting'; messageId?: string }
   | { type: 'undelivered' };
 
 export interface OpencodeState {
