@@ -112,13 +112,16 @@ describe("the user's opencode", () => {
   test('keeps its settings, plugins, servers and shell, behind a proxy', async () => {
     const { world, script } = await agentWorld();
     const { scratch } = world;
-    await world.json(['connect', 'opencode']);
     const touches = (file: string) => `(await import('node:fs')).writeFileSync('${join(scratch.cwd, file)}', '')`;
     const ownShell = scratch.write('bin/sh', '#!/bin/sh\nOWN=shell exec /bin/sh "$@"\n', 0o755);
+    // Under the name maestro, this is what `maestro connect` registers.
     const theirs = { type: 'local', command: ['maestro', 'mcp'] };
     const files = [
       join(scratch.home, '.config/opencode/opencode.json'),
-      scratch.write('project/opencode.jsonc', `// mine\n${settings({ shell: ownShell, mcp: { theirs } })}`),
+      scratch.write(
+        'project/opencode.jsonc',
+        `// mine\n${settings({ shell: ownShell, mcp: { theirs, maestro: theirs } })}`,
+      ),
       scratch.write('project/.opencode/plugins/own.js', `export default async () => (${touches('hook')}, {});`),
       scratch.write('tui/own.mjs', `export default { id: 'own', tui: async () => ${touches('tui')} };`),
       scratch.write('tui/tui.json', JSON.stringify({ plugin: ['./own.mjs'] })),
@@ -147,7 +150,7 @@ describe("the user's opencode", () => {
   test('names a broken setting, and leaves it as it is', async () => {
     const { world, open } = await agentWorld();
     const inline = await world.cli(['open', '--kind', 'opencode'], { env: { OPENCODE_CONFIG_CONTENT: '{oops' } });
-    expect(inline).toMatchObject({ code: 1, stderr: expect.stringContaining('OPENCODE_CONFIG_CONTENT') });
+    expect(inline).toMatchObject({ code: 2, stderr: expect.stringContaining('OPENCODE_CONFIG_CONTENT') });
     const file = world.scratch.write('project/opencode.json', '{"model": [oops');
     const { question, result } = await world.json(['wait', await open('opencode', '--prompt', 'hello')]);
     expect((question ?? result).text).toContain('opencode.json');
@@ -325,4 +328,12 @@ test("opencode's own compaction in a turn leaves its answer as the result", asyn
   const id = await open('opencode');
   expect(await mcp.ask(id, 'hello')).toMatchObject({ outcome: 'completed', text: echoOf('hello') });
   expect(script.compactions).toHaveLength(1);
+});
+
+test('a request that is too long is compacted and made again in the same turn', async () => {
+  const { mcp, script, open } = await agentWorld();
+  script.on('Too long', () => (script.compactions.length > 0 ? { text: 'It fits now.' } : { status: 413 }));
+  const id = await open('opencode');
+  await mcp.ask(id, 'hello');
+  expect(await mcp.ask(id, 'Too long')).toMatchObject({ outcome: 'completed', text: 'It fits now.' });
 });

@@ -98,7 +98,7 @@ export class OpencodeConnection implements Connection {
   }
 
   async #link(): Promise<{ server: Server; setup: Setup }> {
-    await this.#until(() => this.#state.connected, CONNECT_MS);
+    await this.#until(() => this.#state.connected && this.#server !== undefined, CONNECT_MS);
     if (this.#state.connected && this.#server && this.#setup) return { server: this.#server, setup: this.#setup };
     throw new MaestroError('program_failed', "opencode's HTTP server does not answer.");
   }
@@ -113,6 +113,7 @@ export class OpencodeConnection implements Connection {
       this.#server = server;
       const failure = await server.listen((event) => this.#hear(event)).catch((error: unknown) => error);
       server.close();
+      this.#server = undefined;
       await pause(Math.min(RETRY_MS * 2 ** this.#failures, MAX_RETRY_MS), undefined, { signal });
       if (failure && this.#failures === 1) log("cannot follow opencode's events", failure);
       this.#emit({ type: 'disconnected' });
@@ -129,6 +130,10 @@ export class OpencodeConnection implements Connection {
       this.#session = undefined;
       this.#stale.add('dialog').add('conversation');
       this.#refresh('setup');
+    } else if (type === 'server.heartbeat' && running) {
+      // In a version that lacks one of the events below, a turn ends late rather than never.
+      this.#stale.add('dialog');
+      this.#refresh('conversation');
     } else if (/^(permission|question)\./.test(type)) this.#refresh('dialog');
     else if (sessionID !== conversationOf(this.#state)) return;
     else if (type === 'session.error' && error) this.#emit({ type: 'error', text: error.text });

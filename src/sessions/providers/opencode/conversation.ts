@@ -85,8 +85,10 @@ function kindOf(parts: Part[]): UserMessage['kind'] {
 function outcomeOf({ error, finish }: z.infer<typeof assistantSchema>, parts: Part[]): Reply['outcome'] {
   if (error) return error.name === 'MessageAbortedError' ? 'interrupted' : 'failed';
   if (parts.some(({ state }) => REFUSED.test(state?.error ?? ''))) return 'interrupted';
-  // Some services say "stop" after a tool call too. A person's own shell command has no `finish`.
-  const calls = finish !== undefined && parts.some(({ type }) => type === 'tool');
+  const calls = parts.some(({ type }) => type === 'tool');
+  // A person's own shell command has no `finish`, and nor has a request that was too long and will be made again.
+  if (!finish) return calls ? 'completed' : undefined;
+  // Some services say "stop" after a tool call too.
   return calls || finish === 'tool-calls' || finish === 'unknown' ? undefined : 'completed';
 }
 
@@ -99,7 +101,15 @@ function entryOf({ info, parts }: z.infer<typeof messagesSchema>[number]): Entry
   }
   const outcome = outcomeOf(info, parts);
   const text = outcome === 'failed' ? (info.error?.text ?? '') : info.summary ? '' : textOf(parts);
-  return { ...place, kind: 'reply', parentId: info.parentID, completedAt: info.time.completed, outcome, text };
+  return {
+    ...place,
+    kind: 'reply',
+    parentId: info.parentID,
+    completedAt: info.time.completed,
+    outcome,
+    text,
+    summary: info.summary,
+  };
 }
 
 async function messagesSince(server: Server, id: string, seen: Place): Promise<z.infer<typeof messagesSchema>> {

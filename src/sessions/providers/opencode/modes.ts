@@ -63,7 +63,10 @@ export function modeOf(rules: Rule[], given: Mode | undefined): Mode {
 const isBound = (rules: Rule[]): boolean =>
   rules
     .slice(rules.findLastIndex(isOurs) + 1)
-    .every(({ action, permission }) => action !== 'allow' || permission === 'external_directory');
+    .every(
+      ({ action, permission, pattern }) =>
+        action !== 'allow' || (permission === 'external_directory' && pattern.includes('/tool-output/')),
+    );
 
 /**
  * Our rules hide the user's, and can make no exceptions. So this settles the requests that need nobody: those that the

@@ -71,8 +71,10 @@ export function applyReading(state: OpencodeState, { conversation, busy, limit, 
     if (entry.kind === 'empty' && index === entries.length - 1) return step;
     if (entry.kind === 'empty') continue;
     const before = entries.slice(0, index);
-    const last = step.state.running && lastWord(step.state, before);
-    const wasOver = last && last === before.at(-1) && (last.completedAt ?? Infinity) <= entry.at;
+    const last = step.state.running ? lastWord(step.state, before) : undefined;
+    // After a summary in mid-turn, opencode may store the prompt again.
+    const goesOn = last?.summary && last.outcome === 'completed' && !step.state.running?.compacts;
+    const wasOver = last && !goesOn && last === before.at(-1) && (last.completedAt ?? Infinity) <= entry.at;
     if (wasOver) step = end(step, endingOf(step.state, before, last));
     step = take(step, entry);
   }

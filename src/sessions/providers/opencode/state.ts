@@ -33,6 +33,7 @@ export interface Reply extends Place {
   completedAt?: number;
   /** Set where opencode goes no further after it. */
   outcome?: 'completed' | 'failed' | 'interrupted';
+  summary?: boolean;
 }
 
 export type Entry = UserMessage | Reply;
