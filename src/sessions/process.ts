@@ -13,6 +13,9 @@ import type { Exit, JournalEntry, Screen, TerminalSpec, Write } from './terminal
 import type { Checkpoint, Turns } from './turns.ts';
 import { Watches } from './watches.ts';
 
+/** One program that does not answer must not keep the daemon from serving the others. */
+const CATCH_UP_MS = 5000;
+
 type TerminalCheckpoint = NonNullable<Checkpoint['terminal']>;
 
 /** What a process needs from its session. */
@@ -118,6 +121,8 @@ export class Process {
     this.#startupMs = startupMs;
     this.connection = this.provider.connect?.(controlsOf(this));
     this.#afterChange();
+    // Until then, the stored state may show a dialog that has long been answered.
+    if (!spec) await this.connection?.catchUp?.(CATCH_UP_MS);
   }
 
   observe(signal: Signal): void {

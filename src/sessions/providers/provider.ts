@@ -152,6 +152,8 @@ export interface Connection {
   /** Follows the turn's `input` signal. `observe` still has to confirm the message with `started`. */
   deliver(message: Message, turnId: string): Promise<void>;
   answer?(answer: Answer, dialog: Dialog, controls: Controls<unknown>): Promise<Answered>;
+  /** Resolves once it has read what happened while no daemon ran, or after `ms`. A new daemon waits for that. */
+  catchUp?(ms: number): Promise<unknown>;
   /** Follows each change of the state, so that it can act on what the terminal's signals have said. */
   stateChanged?(): void;
   close(): void;
