@@ -148,12 +148,14 @@ describe("the user's opencode", () => {
   });
 
   test('names a broken setting, and leaves it as it is', async () => {
-    const { world, open } = await agentWorld();
+    const { world } = await agentWorld();
     const inline = await world.cli(['open', '--kind', 'opencode'], { env: { OPENCODE_CONFIG_CONTENT: '{oops' } });
     expect(inline).toMatchObject({ code: 2, stderr: expect.stringContaining('OPENCODE_CONFIG_CONTENT') });
     const file = world.scratch.write('project/opencode.json', '{"model": [oops');
-    const { question, result } = await world.json(['wait', await open('opencode', '--prompt', 'hello')]);
-    expect((question ?? result).text).toContain('opencode.json');
+    expect(await world.cli(['open', '--kind', 'opencode'])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining(file),
+    });
     expect(read(file)).toBe('{"model": [oops');
   });
 

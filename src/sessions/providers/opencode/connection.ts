@@ -60,6 +60,10 @@ export class OpencodeConnection implements Connection {
     return this.#controls.state();
   }
 
+  catchUp(ms: number): Promise<boolean> {
+    return this.#until(() => this.#state.connected || this.#state.tui !== 'ready', ms);
+  }
+
   stateChanged(): void {
     this.#changed.emit();
     if (this.#state.connected && conversationOf(this.#state) !== this.#state.followed) this.#refresh('conversation');

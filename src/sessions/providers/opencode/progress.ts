@@ -16,10 +16,10 @@ type Step = Required<Observation<OpencodeState>>;
 
 const isReply = (entry: Entry): entry is Reply => entry.kind === 'reply';
 
-/** The response after which opencode stopped, if `entries` end with one. */
+/** The running turn's last response in `entries`, if that is complete and no message waits for another. */
 function lastWord({ seen }: OpencodeState, entries: Entry[]): Reply | undefined {
   const reply = entries.findLast(isReply);
-  if (!reply?.outcome || reply.completedAt === undefined) return undefined;
+  if (reply?.completedAt === undefined) return undefined;
   // An interrupt or an error also ends the messages that were waiting behind the response.
   const cutShort = reply.outcome !== 'completed' && reply.completedAt >= seen.at;
   const afterUpkeep = entries.some(
@@ -34,7 +34,8 @@ export function end({ state, facts }: Step, ending: Ending): Step {
 }
 
 function endingOf({ seen, limit }: OpencodeState, entries: Entry[], last: Reply): Ending {
-  const { outcome = 'completed' } = last;
+  // An interrupt between two requests leaves no mark.
+  const { outcome = 'interrupted' } = last;
   if (limit && outcome !== 'completed') return { outcome: 'failed', text: limit };
   // When it compacts just after its answer, opencode has the model say something more.
   const answer = entries.filter(isReply).find((each) => each.parentId === seen.id && each.outcome === 'completed');
@@ -74,7 +75,7 @@ export function applyReading(state: OpencodeState, { conversation, busy, limit, 
     const last = step.state.running ? lastWord(step.state, before) : undefined;
     // After a summary in mid-turn, opencode may store the prompt again.
     const goesOn = last?.summary && last.outcome === 'completed' && !step.state.running?.compacts;
-    const wasOver = last && !goesOn && last === before.at(-1) && (last.completedAt ?? Infinity) <= entry.at;
+    const wasOver = last?.outcome && !goesOn && last === before.at(-1) && (last.completedAt ?? Infinity) <= entry.at;
     if (wasOver) step = end(step, endingOf(step.state, before, last));
     step = take(step, entry);
   }

@@ -1,5 +1,5 @@
 // Reads the user's own opencode settings, where ours must be added to them.
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { type ParseError, parse } from 'jsonc-parser';
 import { MaestroError } from '../../../base/errors.ts';
@@ -10,22 +10,28 @@ type Settings = Record<string, unknown>;
 const isGroup = (value: unknown): value is Settings =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
-/** opencode itself reports a broken file, in better words than ours. */
-function readSettings(path: string): Settings {
-  try {
-    const settings: unknown = parse(new TextDecoder().decode(readFileSync(path)));
-    return isGroup(settings) ? settings : {};
-  } catch {
-    return {};
-  }
-}
-
-export function inlineSettings({ OPENCODE_CONFIG_CONTENT: text = '' }: Environment): Settings {
+function parseSettings(text: string, source: string): Settings {
   const errors: ParseError[] = [];
   const settings: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true }) ?? {};
   if (errors.length === 0 && isGroup(settings)) return settings;
-  throw new MaestroError('invalid_input', 'OPENCODE_CONFIG_CONTENT is not a JSON object. Mend it or unset it.');
+  throw new MaestroError('invalid_input', `opencode's settings in ${source} are not a valid JSON object. Mend them.`);
 }
+
+/** opencode fills these in before it parses, so they may stand outside quotes. Strings are matched to be passed over. */
+const BARE_PLACEHOLDER = /("(?:[^"\\\n]|\\.)*")|\{(?:env|file):[^}]+\}/g;
+
+/** With its server on, opencode exits over a broken file and scrolls the reason off the screen, so it is refused here. */
+function readSettings(path: string): Settings {
+  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return {};
+  const text = new TextDecoder().decode(readFileSync(path));
+  return parseSettings(
+    text.replace(BARE_PLACEHOLDER, (_all, quoted?: string) => quoted ?? 'null'),
+    path,
+  );
+}
+
+export const inlineSettings = (env: Environment): Settings =>
+  parseSettings(env.OPENCODE_CONFIG_CONTENT ?? '', 'OPENCODE_CONFIG_CONTENT');
 
 export function merged(theirs: Settings, ours: object): Settings {
   const entries = Object.entries(ours).map(([key, value]) => {
