@@ -28,7 +28,10 @@ export class Watches {
     this.#file = undefined;
     if (!path) return;
     const refresh = (): void => this.#signal({ type: 'refresh' });
-    const watcher = import('chokidar').then(({ watch }) => watch(path).on('all', refresh).on('error', refresh));
+    // chokidar holds a change back for up to 50 ms after the one before. Its raw events come at once.
+    const watcher = import('chokidar').then(({ watch }) =>
+      watch(path).on('all', refresh).on('raw', refresh).on('error', refresh),
+    );
     this.#file = { path, watcher };
   }
 
