@@ -7,6 +7,7 @@ import type { Environment, Home } from '../base/home.ts';
 import type { Settings } from '../base/settings.ts';
 import { existingFolder, type Trust } from '../base/workspaces.ts';
 import { sessionEnvironment, withOverrides } from './environment.ts';
+import { PROVIDERS } from './providers/index.ts';
 import type { Session } from './session.ts';
 import type { HostLink, Hosts } from './terminal/host-link.ts';
 import type { TerminalSpec } from './terminal/protocol.ts';
@@ -71,7 +72,10 @@ export class Launcher {
 
   /** Removes the files that were made for the session's last process. */
   cleanUp(sessionId: string): void {
-    rmSync(this.#folderOf(sessionId), { recursive: true, force: true });
+    const folder = this.#folderOf(sessionId);
+    // After a swap, the session's kind is no longer the one that used the folder.
+    for (const provider of PROVIDERS) provider.salvage?.(folder);
+    rmSync(folder, { recursive: true, force: true });
   }
 
   #folderOf(sessionId: string): string {

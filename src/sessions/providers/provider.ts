@@ -179,6 +179,11 @@ export interface Provider<State = unknown> {
   /** The absolute path of the program. */
   findProgram(env: Environment): string;
   launch(context: LaunchContext): Launch<State> | Promise<Launch<State>>;
+  /**
+   * Takes what must outlive a process out of its `LaunchContext.folder`, which is about to be removed. The folder may be
+   * another kind's, or be gone. If this throws, it stays.
+   */
+  salvage?(folder: string): void;
   observe(state: State, signal: Signal): Observation<State>;
   stance(state: State): Stance;
   readComposer(screen: Screen, state: State): ComposerState;
