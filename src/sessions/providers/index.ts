@@ -2,11 +2,12 @@
 import { MaestroError } from '../../base/errors.ts';
 import { claude, claudeConnector } from './claude/index.ts';
 import { codex, codexConnector } from './codex/index.ts';
+import { kimi } from './kimi/index.ts';
 import { opencodeConnector } from './opencode/index.ts';
 import type { Connector, Provider } from './provider.ts';
 import { shell } from './shell/index.ts';
 
-export const PROVIDERS: Provider[] = [shell, claude, codex];
+export const PROVIDERS: Provider[] = [shell, claude, codex, kimi];
 
 export const CONNECTORS: Connector[] = [claudeConnector, codexConnector, opencodeConnector];
 

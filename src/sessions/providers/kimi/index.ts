@@ -1,0 +1,29 @@
+// Moonshot's Kimi Code.
+import { findProgram } from '../../../base/programs.ts';
+import type { Provider } from '../provider.ts';
+import { without } from '../variables.ts';
+import { answer, encode, readComposer, stash } from './input.ts';
+import { launch, MARKER } from './launch.ts';
+import { salvage } from './shadow-home.ts';
+import { type KimiState, observe, stance } from './signals.ts';
+
+const LEAKED = /^KIMI_CODE_(SESSION|WORKSPACE)_ID=|^(NO_COLOR=1|TERM=dumb|GIT_TERMINAL_PROMPT=0)$/;
+
+export const kimi: Provider<KimiState> = {
+  kind: 'kimi',
+  agent: {
+    footprint: { marker: MARKER, scrub: (env) => without(env, LEAKED) },
+    testedVersion: '2.11.1',
+    statusApp: 'kimi-code',
+    compactTakesInstructions: true,
+    stash,
+    answer,
+  },
+  readComposer,
+  findProgram: (env) => findProgram('kimi', env, 'Install Kimi Code with "npm install -g @moonshot-ai/kimi-code".'),
+  launch,
+  salvage,
+  observe,
+  stance,
+  encode,
+};

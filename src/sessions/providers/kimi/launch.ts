@@ -1,0 +1,134 @@
+// Kimi Code's command line, and what its copies of the user's settings have added to them.
+import { open } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import * as z from 'zod';
+import { MaestroError } from '../../../base/errors.ts';
+import type { Environment } from '../../../base/home.ts';
+import type { Mode } from '../../../base/modes.ts';
+import { findProgram, runProgram } from '../../../base/programs.ts';
+import { hookCommand } from '../hooks.ts';
+import { type Launch, type LaunchContext, TOOL_TIMEOUT_SECONDS } from '../provider.ts';
+import { merged, OURS, type Table, tableAt } from './settings.ts';
+import { makeShadowHome, readSettings } from './shadow-home.ts';
+import { HOOK_EVENTS, initialState, type KimiState } from './signals.ts';
+import { findWire, type Modes, prepareResume } from './wire.ts';
+
+/** Kimi Code sets it for its commands. */
+export const MARKER = 'KIMI_CODE_SESSION_ID';
+
+const LEAST_NODE = 24;
+const NODE_SCRIPT = '#!/usr/bin/env node';
+/** A first request waits for the MCP servers, by default only two seconds. */
+const SERVERS_PATIENCE_MS = 10_000;
+
+/**
+ * Even in `manual`, Kimi Code writes unasked inside a git repository, and runs what a rule of the user's or of a trusted
+ * project's allows. Rules that ask come before both.
+ */
+const MODES: Record<Mode, { flags: string[]; permission: string; asks: string[] }> = {
+  plan: { flags: ['--plan'], permission: 'manual', asks: ['Bash', 'Write', 'Edit'] },
+  ask: { flags: [], permission: 'manual', asks: ['Bash', 'Write', 'Edit'] },
+  edits: { flags: [], permission: 'manual', asks: ['Bash'] },
+  auto: { flags: ['--yolo'], permission: 'yolo', asks: [] },
+  full: { flags: ['--auto'], permission: 'auto', asks: [] },
+};
+
+/** On an older Node, npm's Kimi Code dies with a stack trace. */
+async function assertNode({ program, env, spec }: LaunchContext): Promise<void> {
+  const file = await open(program);
+  const { buffer } = await file.read(Buffer.alloc(NODE_SCRIPT.length)).finally(() => file.close());
+  if (buffer.toString() !== NODE_SCRIPT) return;
+  const way = `Put Node ${LEAST_NODE} or later first on your PATH, or install Kimi Code's own binary.`;
+  const node = findProgram('node', env, way);
+  const version = (await runProgram(node, ['--version'], { env, cwd: spec.cwd })).trim();
+  if (Number.parseInt(version.slice(1), 10) < LEAST_NODE)
+    throw new MaestroError('program_failed', `Kimi Code needs Node ${LEAST_NODE}, and ${node} is ${version}. ${way}`);
+}
+
+/** Kimi Code would start with an unknown model, and replace an unknown effort, without failing. */
+function chooseModel({ spec, env }: LaunchContext, config: Table): { flags: string[]; env?: Environment } {
+  const { model, effort } = spec;
+  const models = tableAt(config, 'models');
+  // This variable defines a model of its own, which is then the default.
+  if (env.KIMI_MODEL_NAME && !(model && model in models))
+    return { flags: [], env: model ? { KIMI_MODEL_NAME: model } : {} };
+  if (model && !(model in models)) {
+    const known = Object.keys(models).join(', ') || 'none, so sign in with "kimi login"';
+    throw new MaestroError('invalid_input', `Kimi Code's config.toml has no model "${model}". It has: ${known}.`);
+  }
+  const alias = model || String(config.default_model);
+  const efforts = z.array(z.string()).safeParse(tableAt(models, alias).support_efforts).data;
+  if (effort && efforts && !efforts.includes(effort))
+    throw new MaestroError('invalid_input', `${alias} has no effort "${effort}". It has: ${efforts.join(', ')}.`);
+  return { flags: model ? [`--model=${model}`] : [] };
+}
+
+function configFor({ spec }: LaunchContext, config: Table): Table {
+  const mode = spec.mode && MODES[spec.mode];
+  const rule = (decision: string, pattern: string): Table => ({ decision, pattern, reason: OURS });
+  const rules = [rule('allow', 'mcp__maestro__*'), ...(mode?.asks ?? []).map((tool) => rule('ask', tool))];
+  // A Kimi Code that one of the agent's commands starts inherits these hooks, and must not be taken for the agent.
+  const command = `[ -n "$${MARKER}" ] || ${hookCommand(OURS)}`;
+  return merged(merged({ mcp: { startup_wait_ms: SERVERS_PATIENCE_MS } }, config), {
+    hooks: [config.hooks ?? [], HOOK_EVENTS.map((event) => ({ event, command }))].flat(),
+    permission: { rules: [tableAt(config, 'permission').rules ?? [], rules].flat() },
+    ...(mode && { default_permission_mode: mode.permission, default_plan_mode: spec.mode === 'plan' }),
+    ...(spec.effort && { thinking: { enabled: true, effort: spec.effort } }),
+  });
+}
+
+/** An entry of the user's own with our name gives way to the session's. */
+function serversFor({ mcpUrl }: LaunchContext, servers: Table): Table {
+  const maestro = {
+    url: mcpUrl,
+    bearerTokenEnvVar: 'MAESTRO_TOKEN',
+    toolTimeoutMs: TOOL_TIMEOUT_SECONDS * 1000,
+    deferred: false,
+  };
+  return { ...servers, mcpServers: { ...tableAt(servers, 'mcpServers'), maestro } };
+}
+
+export async function launch(context: LaunchContext): Promise<Launch<KimiState>> {
+  const { spec, details, env, folder, trusted } = context;
+  await assertNode(context);
+  const home = resolve(spec.cwd, env.KIMI_CODE_HOME || join(env.HOME ?? '', '.kimi-code'));
+  const config = configFor(context, readSettings(home, 'config.toml'));
+  const tui = readSettings(home, 'tui.toml');
+  const model = chooseModel(context, config);
+  const shadow = makeShadowHome(home, folder, {
+    'config.toml': config,
+    'mcp.json': serversFor(context, readSettings(home, 'mcp.json')),
+    // After a pause, that hint opens a menu in place of sending the message.
+    'tui.toml': { ...tui, cache_expiry_hint: false },
+  });
+
+  const mode = spec.mode && MODES[spec.mode];
+  const modes: Modes = {
+    permission: String(config.default_permission_mode ?? 'manual'),
+    plan: config.default_plan_mode === true,
+  };
+  const { conversationId: id, transcript } = details;
+  const path = id && findWire(home, id);
+  const wire = path ? prepareResume(path, mode && modes, spec.effort) : undefined;
+  return {
+    args: [...(id && (path || !transcript) ? [`--session=${id}`] : []), ...model.flags, ...(mode?.flags ?? [])],
+    env: {
+      ...model.env,
+      KIMI_CODE_HOME: shadow,
+      // Status reports, whatever the user's environment says of them.
+      PI_PROGRAM_STATUS: '1',
+      ...(trusted && { KIMI_CODE_TRUST_WORKSPACE: '1' }),
+      ...(spec.effort && { KIMI_MODEL_THINKING_EFFORT: spec.effort }),
+      // Without its guard, `--yolo` is `full`.
+      ...(spec.mode === 'auto' && { KIMI_CODE_DANGEROUS_COMMAND_GUARD: 'true' }),
+      // Else a menu that offers the full screen opens just after the composer has.
+      ...(tui.tui_mode === 'regular' && { KIMI_CODE_TUI_FULL_SCREEN: '0' }),
+    },
+    state: initialState({
+      home,
+      modes: wire?.modes ?? modes,
+      asksToEdit: mode?.asks.includes('Edit'),
+      wire,
+    }),
+  };
+}
