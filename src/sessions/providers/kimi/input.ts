@@ -26,6 +26,9 @@ export function readComposer(screen: Screen): ComposerState {
   return blank && second === undefined ? 'empty' : 'draft';
 }
 
+/** After the trust dialog the composer is drawn before a model is set. The footer comes last. */
+export const isReady = (screen: Screen): boolean => readComposer(screen) !== 'hidden' && showing(/ context: /)(screen);
+
 /** Ctrl-E and Ctrl-U kill a line, and Ctrl-Y yanks it back. */
 export function stash(screen: Screen): Stash | Unstashable {
   const [first = '', second] = boxRoundCursor(screen);

@@ -7,7 +7,7 @@ import type { Mode } from '../../../base/modes.ts';
 import type { Ending } from '../../model.ts';
 import { firstDialog, permissionText, trackDialogs } from '../dialogs.ts';
 import type { Dialog, Observation, Signal, Stance } from '../provider.ts';
-import { readComposer } from './input.ts';
+import { isReady } from './input.ts';
 import { readTable } from './settings.ts';
 import { completed, findWire, hasSubagents, type Modes, readWire, type Wire, wireAt } from './wire.ts';
 
@@ -163,7 +163,7 @@ export function observe(state: KimiState, signal: Signal): Observation<KimiState
     case 'input':
       return { state: signal.turnId ? { ...state, sent: true } : state };
     case 'screen':
-      if (state.phase !== 'drawing' || readComposer(signal.screen) === 'hidden') return { state };
+      if (state.phase !== 'drawing' || !isReady(signal.screen)) return { state };
       return catchUp({ ...state, phase: 'resting' });
     case 'refresh':
     case 'exit':
