@@ -23,6 +23,8 @@ const wanted = (part: string): boolean => process.argv.length === 2 || process.a
 const model = await startModelServer();
 const world = new World();
 try {
+  // A slow start is to be measured, not reported as a question.
+  world.configure({ 'sessions.startupSeconds': 60 });
   installAgents(world.scratch, model.url);
   const mcp = await world.mcp('stdio');
   console.log(`${process.platform} ${process.arch}, ${availableParallelism()} cores, Node ${process.version}\n`);

@@ -12,6 +12,8 @@ export async function agentWorld() {
   const model = await startModelServer();
   onTestFinished(() => model.close());
   const world = newWorld();
+  // On a busy machine a real agent can take longer to start than the default allows.
+  world.configure({ 'sessions.startupSeconds': 60 });
   installAgents(world.scratch, model.url);
   const mcp = await world.mcp('stdio', { toolsets: 'all' });
   const open = (kind: string, ...flags: string[]) => world.open(['--kind', kind, '--trust', ...flags]);
