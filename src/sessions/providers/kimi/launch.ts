@@ -16,6 +16,8 @@ import { findWire, type Modes, prepareResume } from './wire.ts';
 /** Kimi Code sets it for its commands. */
 export const MARKER = 'KIMI_CODE_SESSION_ID';
 
+/** Switches the check for dangerous commands, without which `--yolo` is `full`. */
+const GUARD = 'KIMI_CODE_DANGEROUS_COMMAND_GUARD';
 const LEAST_NODE = 24;
 const NODE_SCRIPT = '#!/usr/bin/env node';
 /** A first request waits for the MCP servers, by default only two seconds. */
@@ -50,9 +52,9 @@ function chooseModel({ spec, env }: LaunchContext, config: Table): { flags: stri
   const { model, effort } = spec;
   const models = tableAt(config, 'models');
   // This variable defines a model of its own, which is then the default.
-  if (env.KIMI_MODEL_NAME && !(model && model in models))
+  if (env.KIMI_MODEL_NAME && !(model && Object.hasOwn(models, model)))
     return { flags: [], env: model ? { KIMI_MODEL_NAME: model } : {} };
-  if (model && !(model in models)) {
+  if (model && !Object.hasOwn(models, model)) {
     const known = Object.keys(models).join(', ') || 'none, so sign in with "kimi login"';
     throw new MaestroError('invalid_input', `Kimi Code's config.toml has no model "${model}". It has: ${known}.`);
   }
@@ -119,14 +121,14 @@ export async function launch(context: LaunchContext): Promise<Launch<KimiState>>
       PI_PROGRAM_STATUS: '1',
       ...(trusted && { KIMI_CODE_TRUST_WORKSPACE: '1' }),
       ...(spec.effort && { KIMI_MODEL_THINKING_EFFORT: spec.effort }),
-      // Without its guard, `--yolo` is `full`.
-      ...(spec.mode === 'auto' && { KIMI_CODE_DANGEROUS_COMMAND_GUARD: 'true' }),
+      ...(mode && { [GUARD]: 'true' }),
       // Else a menu that offers the full screen opens just after the composer has.
       ...(tui.tui_mode === 'regular' && { KIMI_CODE_TUI_FULL_SCREEN: '0' }),
     },
     state: initialState({
       home,
       modes: wire?.modes ?? modes,
+      unguarded: !mode && (env[GUARD] ?? String(tableAt(config, 'permission').dangerous_command_guard)) === 'false',
       asksToEdit: mode?.asks.includes('Edit'),
       wire,
     }),

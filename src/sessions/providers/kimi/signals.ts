@@ -35,6 +35,8 @@ interface Start {
   /** They hold until there is a wire. Kimi Code makes none before the first message. */
   modes: Modes;
   asksToEdit?: boolean;
+  /** The user has switched off the check for dangerous commands. */
+  unguarded?: boolean;
   wire?: Wire;
 }
 
@@ -66,11 +68,11 @@ const NO_REPLY: Ending = {
 };
 
 /** Plan mode stops edits but not commands, so it narrows only `manual`. */
-function modeOf({ wire, modes, asksToEdit }: KimiState): Mode | undefined {
+function modeOf({ wire, modes, asksToEdit, unguarded }: KimiState): Mode | undefined {
   const { permission, plan } = wire?.modes ?? modes;
   const byPermission: Record<string, Mode> = {
     manual: plan ? 'plan' : asksToEdit ? 'ask' : 'edits',
-    yolo: 'auto',
+    yolo: unguarded ? 'full' : 'auto',
     auto: 'full',
   };
   return byPermission[permission];
@@ -110,6 +112,8 @@ function onStatus(before: KimiState, fields: Record<string, string>): Observed {
     return state.wire ? next : { state: next.state, facts: [{ type: 'started' }] };
   }
   if (reported && reported.kind !== 'auth') return catchUp(state);
+  // On a replay the wire may hold a message that is typed only after this report.
+  if (state.phase === 'resting') return { state, facts: [] };
   const outcome: Ending =
     status === 'done'
       ? NO_REPLY
