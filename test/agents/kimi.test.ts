@@ -284,7 +284,7 @@ describe('Kimi Code', () => {
 
   test('is not confused with a Kimi Code that it runs, and passes no trace on to a session that it opens', async () => {
     const { world, mcp, script, open } = await kimiWorld();
-    const command = 'kimi --prompt inner >/dev/null && maestro open';
+    const command = 'kimi --prompt inner >/dev/null 2>&1 && maestro open';
     script.on('Nest', { shell: { command } }, ({ toolResults }) => ({
       text: /[\da-f-]{36}/.exec(toolResults[0] ?? '')?.[0],
     }));
