@@ -15,7 +15,7 @@ const notices = ({ requests }: Script, about: RegExp) =>
 
 test('a lead opens three children of three kinds with notify, ends its turn, and receives each result once', async () => {
   const { world, mcp, script, open } = await agentWorld();
-  const kinds = ['claude', 'codex', 'codex'];
+  const kinds = ['codex', 'kimi', 'grok'];
   const released = deferred();
   script.on('Lead them', ...kinds.map((kind, index) => opening(kind, `child ${index}`, `Task ${index}`)), {
     text: 'Waiting.',

@@ -4,16 +4,23 @@ import { claude, claudeConnector } from './claude/index.ts';
 import { codex, codexConnector } from './codex/index.ts';
 import { copilot, copilotConnector } from './copilot/index.ts';
 import { grok, grokConnector } from './grok/index.ts';
+import { kimi } from './kimi/index.ts';
 import { opencode, opencodeConnector } from './opencode/index.ts';
 import type { Connector, Provider } from './provider.ts';
 import { createShell } from './shell/index.ts';
 
-const AGENTS: Provider[] = [claude, codex, opencode, copilot, grok];
+const AGENTS: Provider[] = [claude, codex, opencode, copilot, kimi, grok];
 const shell = createShell(AGENTS);
 
 export const PROVIDERS: Provider[] = [shell, ...AGENTS];
 
-export const CONNECTORS: Connector[] = [claudeConnector, codexConnector, opencodeConnector, copilotConnector, grokConnector];
+export const CONNECTORS: Connector[] = [
+  claudeConnector,
+  codexConnector,
+  opencodeConnector,
+  copilotConnector,
+  grokConnector,
+];
 
 export const DEFAULT_KIND = shell.kind;
 
