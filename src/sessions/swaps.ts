@@ -5,7 +5,7 @@
 import { isUtf8 } from 'node:buffer';
 import { readFileSync, realpathSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { MaestroError } from '../base/errors.ts';
+import { MaestroError, messageOf } from '../base/errors.ts';
 import type { Environment } from '../base/home.ts';
 import { log } from '../base/log.ts';
 import { isWider, type Mode } from '../base/modes.ts';
@@ -80,8 +80,14 @@ export class Swaps {
     if (handoffAuto) await session.start(() => this.#options.launcher.prepare(session, env));
     else this.#swapIfDue(session, async () => env);
     // A dialog of the outgoing agent's would end the caller's wait before a swap that is due has happened.
-    await this.#underWay.get(session);
+    await this.#underWay.get(session)?.catch((error) => Promise.reject(this.failedStart(session, messageOf(error))));
     return id;
+  }
+
+  failedStart({ record, provider, turns }: Session, cause = turns.checkpoint.exit?.screen ?? ''): MaestroError {
+    const earlier = record.earlier?.at(-1)?.details.conversationId;
+    const wayBack = earlier ? ` Swap with resume ${earlier} to go back.` : '';
+    return new MaestroError('program_failed', `${provider.kind} did not start.${wayBack}\n${cause}`.trim());
   }
 
   /** The successor's first turn, if the swap has given it one. */

@@ -1,17 +1,8 @@
 import * as z from 'zod';
-import { MaestroError } from '../base/errors.ts';
 import { PROVIDERS } from '../sessions/providers/index.ts';
-import type { Session } from '../sessions/session.ts';
 import { agentChoices, flag, oneOf, sessionTarget, timeoutSeconds } from './fields.ts';
 import { defineTool } from './tool.ts';
 import { runWait, waitReply } from './wait.ts';
-
-function failedStart(session: Session): MaestroError {
-  const earlier = session.record.earlier?.at(-1)?.details.conversationId;
-  const wayBack = earlier ? ` Swap with resume ${earlier} to go back.` : '';
-  const screen = session.turns.checkpoint.exit?.screen ?? '';
-  return new MaestroError('program_failed', `${session.provider.kind} did not start.${wayBack}\n${screen}`.trim());
-}
 
 export const swap = defineTool({
   name: 'swap',
@@ -70,7 +61,7 @@ export const swap = defineTool({
     const waited = swapped
       ? await runWait({ target: id, untilNot: 'starting', timeout }, call, { id, swapped })
       : swapping;
-    if (swapped && !session.running) throw failedStart(session);
+    if (swapped && !session.running) throw call.swaps.failedStart(session);
     const { matched: _matched, result: _result, sessions: _none, ...rest } = waited;
     const reason = swapped ? rest.reason : swapping.result?.text || rest.reason;
     return {

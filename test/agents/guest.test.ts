@@ -144,3 +144,15 @@ describe.each(TEST_AGENTS.filter(({ kind }) => BY_HAND[kind]))('$name, started b
     expect(await ending(resumed.turnId)).toMatchObject({ outcome: 'completed', ...UNKNOWN_REPLY });
   });
 });
+
+test('Kimi Code, started by hand, takes a message as one turn', async () => {
+  const { world, script } = await agentWorld();
+  const id = await world.open([], { env: { KIMI_CODE_TRUST_WORKSPACE: '1' } });
+  expect((await world.json(['send', id, 'kimi', '--wait'])).result.note).toContain('ready');
+  expect((await world.session(id)).agent).toMatchObject({ kind: 'kimi', origin: 'manual' });
+  expect((await world.json(['send', id, '!one\ntwo', '--wait'])).result).toMatchObject({
+    outcome: 'completed',
+    ...UNKNOWN_REPLY,
+  });
+  expect(script.requests.at(-1)?.prompt).toBe('!one\ntwo');
+});

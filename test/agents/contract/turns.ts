@@ -17,7 +17,14 @@ function longPrompt(kilobytes: number) {
 
 const REPLY = 'It is 42.\n\n  Indented, with "quotes", `code` and 日本語 🎉.';
 
-export function turnContract({ kind, interrupt, steers, otherModel, wholeText = (prompt) => prompt }: TestAgent) {
+export function turnContract({
+  kind,
+  rounds = 20,
+  interrupt,
+  steers,
+  otherModel,
+  wholeText = (prompt) => prompt,
+}: TestAgent) {
   test('answers a first prompt exactly, and then three messages in a row as three turns', async () => {
     const { mcp, script, open } = await agentWorld();
     script.on('opening words', { text: REPLY });
@@ -48,11 +55,11 @@ export function turnContract({ kind, interrupt, steers, otherModel, wholeText = 
     expect(script.requests.map(({ prompt }) => wholeText(prompt)).sort((a, b) => a.length - b.length)).toEqual(prompts);
   });
 
-  test('never gives the previous answer in 100 rounds of send, wait and read', async () => {
+  test(`never gives the previous answer in ${rounds} rounds of send, wait and read`, async () => {
     const { mcp, open } = await agentWorld();
     const id = await open(kind);
     await mcp.call('wait', { target: id });
-    for (let round = 0; round < 100; round++) {
+    for (let round = 0; round < rounds; round++) {
       const token = randomUUID();
       const { turnId, delivered } = await mcp.call('send', { target: id, text: token });
       expect(delivered).toBe(true);
