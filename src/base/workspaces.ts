@@ -40,9 +40,12 @@ function mainCheckoutOf(checkout: string): string {
   }
 }
 
+export const checkoutOf = (folder: string): string | undefined =>
+  [...upwards(folder)].find((candidate) => existsSync(join(candidate, '.git')));
+
 /** The main checkout of the git repository that holds `folder`. */
 export function repositoryOf(folder: string): string | undefined {
-  const checkout = [...upwards(folder)].find((candidate) => existsSync(join(candidate, '.git')));
+  const checkout = checkoutOf(folder);
   return checkout && mainCheckoutOf(checkout);
 }
 

@@ -2,7 +2,7 @@
 import { MaestroError } from '../base/errors.ts';
 import type { Settings } from '../base/settings.ts';
 import { decisionOf, repliesOf, replyOf } from './answers.ts';
-import { type Caller, senderOf } from './caller.ts';
+import { agentOf, type Caller, senderOf } from './caller.ts';
 import { answerDialog } from './controls.ts';
 import { assertSize, cleanText, oneLine } from './messages.ts';
 import { queueNotice } from './notices.ts';
@@ -50,6 +50,7 @@ export class Asking {
       (key !== undefined && each.key === key) ||
       (!each.closed && each.text === text && `${each.options}` === `${options}`);
     const earlier = this.#askedBy(caller).find(same);
+    if (earlier) this.#hold(earlier, true);
     if (earlier) return earlier;
     const parent = this.#options.tree.liveById(caller.session?.record.parentId);
     const to = parent?.provider.agent && !parent.gone ? parent.id : OWNER;
@@ -58,17 +59,18 @@ export class Asking {
 
   /** One of the caller's own questions, which from now on holds its session up. */
   awaited(caller: Caller, id: string): StoredQuestion {
-    const { questions, tree } = this.#options;
-    const question = questions.all.find(
+    const question = this.#options.questions.all.find(
       (each) => each.id.startsWith(id) && !each.dialog && (caller.role !== 'session' || each.asker === caller.identity),
     );
     if (!question) throw new MaestroError('not_found', `You have asked no question with the id "${id}".`);
-    if (!question.holds && !question.closed) {
-      question.holds = true;
-      questions.save();
-      tree.announce(question.sessionId);
-    }
+    this.#hold(question, true);
     return question;
+  }
+
+  /** The asker has stopped waiting. Only an agent of ours can be given a late answer, as a message. */
+  giveUp(caller: Caller, question: StoredQuestion): void {
+    if (agentOf(caller)) this.#hold(question, false);
+    else if (question.asker === caller.identity) this.#options.questions.close(question);
   }
 
   /** Uses up the owner's approval of this very call, if there is one. A repeat of the same attempt may use it again. */
@@ -171,16 +173,21 @@ export class Asking {
     if (process.stance.guest) throw notAnswerable('That agent was started by hand, so maestro has no channel to it.');
     const replies = decided ? [decided.decision] : repliesOf(text, dialog.parts ?? []);
     const answer = decided ? { allow: decided.decision === 'allow', reason: decided.reason } : { replies };
+    // Whoever was to hear of the refused turn is to hear of the one that follows from it.
+    const watcher = session?.turns.checkpoint.watchers?.[0]?.sessionId;
     this.#answering.add(question);
     try {
       const answered = await answerDialog(process, dialog, answer, () => !question.closed);
       if (decided?.reason && !answered?.reasonGiven && session?.running)
-        session.enqueue({
-          message: { text: `That was refused: ${decided.reason}` },
-          from: OWNER,
-          role: 'owner',
-          first: true,
-        });
+        session.enqueue(
+          {
+            message: { text: `That was refused: ${decided.reason}` },
+            from: OWNER,
+            role: 'owner',
+            first: true,
+          },
+          watcher,
+        );
     } finally {
       this.#answering.delete(question);
     }
@@ -196,6 +203,13 @@ export class Asking {
       throw forbidden('You cannot answer your own question.');
     const mayManage = session ? this.#options.rights.can(caller, 'manage', session) : caller.role !== 'session';
     if (!mayManage) throw forbidden('You may answer only the questions of the sessions below you.');
+  }
+
+  #hold(question: StoredQuestion, holds: boolean): void {
+    if (question.closed || question.holds === holds) return;
+    question.holds = holds;
+    this.#options.questions.save();
+    this.#options.tree.announce(question.sessionId);
   }
 
   #askedBy({ identity }: Caller): StoredQuestion[] {

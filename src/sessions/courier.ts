@@ -28,6 +28,10 @@ type Obstacle = Parking | 'covered';
 const isPlain = ({ message, swap }: Turn): boolean =>
   !swap && !message?.command && !message?.compact && !message?.staged;
 
+/** A swap would take a person's draft with it, so unless it is forced it waits like a message until there is none. */
+export const swapAwaitsComposer = ({ stash }: Turn, process: Process | undefined): boolean =>
+  !stash && !!process?.state.touched && process.stance.listening;
+
 export class Courier {
   readonly #process: Process;
   readonly #turns: Turns;
@@ -37,6 +41,8 @@ export class Courier {
   #obstacle: Obstacle | undefined;
   /** The turns that a draft last held back. */
   #parked = new Set<string>();
+  /** The person has put a draft aside, which the next submit brings back. */
+  #draftAside = false;
   #typing: NodeJS.Timeout | undefined;
   /** The turn for which a draft has been put aside in a write of its own, until that draft is seen to be back. */
   #asideFor: string | undefined;
@@ -65,7 +71,8 @@ export class Courier {
     const { state } = this.#process;
     const { touched } = state;
     if (turnId) {
-      if (!this.#turns.get(turnId)?.stash && this.#process.stance.checksComposer !== 'never') state.touched = false;
+      if (!this.#turns.get(turnId)?.stash && !this.#draftAside && this.#process.stance.checksComposer !== 'never')
+        state.touched = false;
       this.#turns.markSent(turnId);
     } else if (typed) {
       Object.assign(state, { touched: true, leftover: false });
@@ -115,16 +122,22 @@ export class Courier {
     // What was meant for a shell's prompt is no input to the command that the draft has become.
     const awaitsPrompt = next && this.#parked.has(next.id) && stance.activity !== 'idle';
     const open = (stance.listening && !awaitsPrompt) || (stance.steerable && next?.steer && isPlain(next));
-    if (sent || !open || next?.swap || !(next || this.covered)) return this.#meet(undefined);
+    const leftToSwaps = next?.swap && !swapAwaitsComposer(next, process);
+    if (sent || !open || leftToSwaps || !(next || this.covered)) return this.#meet(undefined);
 
-    const checks = stance.checksComposer === 'touched' ? state.touched : stance.checksComposer !== 'never';
+    const checks =
+      stance.checksComposer === 'touched' ? state.touched : stance.checksComposer !== 'never' || !!next?.swap;
     const screen = checks ? await process.screen() : undefined;
     if (cursor !== process.cursor || !process.following || this.#turns.queue[0]?.id !== next?.id) return;
     const way = screen ? await this.#findWay(screen, next) : { before: '' };
     if (screen && typeof way === 'string') process.watchScreen(screen.revision);
     if (typeof way === 'string') this.#parked = new Set(this.#turns.queue.map(({ id }) => id));
     this.#meet(typeof way === 'string' ? way : undefined);
-    if (next && typeof way !== 'string' && !(checks && this.#typing)) await this.#deliver(next, cursor, way);
+    if (!next || typeof way === 'string' || (checks && this.#typing)) return;
+    this.#draftAside = screen !== undefined && state.touched && agent?.stash?.(screen) === 'stash-in-use';
+    if (!next.swap) return this.#deliver(next, cursor, way);
+    state.touched = false;
+    process.save();
   }
 
   /** What was queued while a guest started is meant for it. What was parked at the shell's prompt is not. */

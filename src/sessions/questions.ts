@@ -120,17 +120,14 @@ export class Questions {
   mirror(sessionId: string, terminalId: string | undefined, dialog: Dialog | undefined): void {
     const listed = this.all.find((each) => each.sessionId === sessionId && each.dialog && !each.closed);
     const before = listed?.dialog;
-    // The report of a dialog and its details come apart, in either order.
-    const sameRef =
-      before?.ref === undefined
-        ? dialog?.ref !== undefined || listed?.text === dialog?.text
-        : before.ref === dialog?.ref;
+    // An answer that was given for one text must never go to another, so only a ref lets the text be filled in.
+    const sameRef = before?.ref === dialog?.ref && (dialog?.ref !== undefined || listed?.text === dialog?.text);
     const same = listed && before?.terminalId === terminalId && listed.kind === dialog?.kind && sameRef;
     if (listed && !same) this.close(listed);
     if (!dialog || !terminalId) return;
     const fields = { ...describe(dialog), dialog: { terminalId, ref: dialog.ref } };
     if (!same) this.add({ ...fields, sessionId, to: OWNER, holds: true });
-    else if (before?.ref !== dialog.ref || listed.text !== dialog.text) {
+    else if (listed.text !== dialog.text) {
       Object.assign(listed, fields);
       this.save();
     }

@@ -165,19 +165,27 @@ export class Session implements ProcessOwner {
   async restart(why: string, change: () => void, prepare: () => Promise<Prepared>): Promise<void> {
     await this.#launching?.catch(() => {});
     await this.#whileLaunching(async () => {
-      await this.#dropProcess({ outcome: 'interrupted', text: why }, ['sent']);
-      this.turns.checkpoint.exit = undefined;
+      const { checkpoint } = this.turns;
+      Object.assign(checkpoint, { outgoing: checkpoint.terminal?.id, exit: undefined });
+      const process = this.#letGo({ outcome: 'interrupted', text: why }, ['sent']);
       change();
-      await this.#launch(prepare);
+      this.save();
+      await this.#launchInPlace(process?.host, prepare);
     });
   }
 
   /** After a restart of the daemon: takes the process up again, or settles what it left open. */
   async recover(host: HostLink): Promise<void> {
-    const { terminal } = this.turns.checkpoint;
+    const { terminal, outgoing } = this.turns.checkpoint;
     if (terminal && host.greeting.terminals.includes(terminal.id)) {
       this.process = new Process(this, host, terminal);
       await this.process.follow(this.#services.launcher.startupMs);
+    } else if (outgoing && host.greeting.terminals.includes(outgoing)) {
+      const prepare = async (): Promise<Prepared> =>
+        this.#services.launcher.prepare(this, await host.call('environment', { id: outgoing }));
+      await this.#whileLaunching(() => this.#launchInPlace(host, prepare)).catch((error) =>
+        log(`cannot start ${this.id}`, error),
+      );
     } else if (terminal || this.turns.hasOpen) this.processEnded();
     this.#announced ??= this.status;
     this.announce();
@@ -280,7 +288,21 @@ export class Session implements ProcessOwner {
     }
   }
 
-  async #dropProcess(ending: Ending, waiting: Turn['state'][] = ['sent', 'queued']): Promise<void> {
+  /** Two programs must not have one conversation open, so the outgoing one ends first. */
+  async #launchInPlace(host: HostLink | undefined, prepare: () => Promise<Prepared>): Promise<void> {
+    const { checkpoint } = this.turns;
+    const id = checkpoint.outgoing;
+    if (id) await host?.call('stop', { id }).catch(() => {});
+    try {
+      await this.#launch(prepare);
+    } finally {
+      checkpoint.outgoing = undefined;
+      if (id) host?.tell('remove', { id });
+    }
+  }
+
+  /** Stops following the program, and ends the running turn and those that are `waiting`. */
+  #letGo(ending: Ending, waiting: Turn['state'][]): Process | undefined {
     const { process } = this;
     process?.release();
     this.process = undefined;
@@ -289,7 +311,11 @@ export class Session implements ProcessOwner {
     this.turns.end(this.turns.inState(...waiting), ending);
     this.#surviving(() => this.#services.questions.abandon(this.id));
     this.save();
-    await process?.remove();
+    return process;
+  }
+
+  async #dropProcess(ending: Ending): Promise<void> {
+    await this.#letGo(ending, ['sent', 'queued'])?.remove();
     if (!this.running) this.#surviving(() => this.#services.launcher.cleanUp(this.id));
   }
 

@@ -174,7 +174,7 @@ export class Sessions {
           caller,
           session,
           { message: followup, key: key && { name: `after ${key.name}` }, first },
-          first ? session.record.notifies : undefined,
+          first || session.record.notifies === caller.session?.id ? session.record.notifies : undefined,
         ),
     ]);
     return { turnId, followupId };

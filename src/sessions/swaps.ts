@@ -10,6 +10,7 @@ import type { Environment } from '../base/home.ts';
 import { log } from '../base/log.ts';
 import { isWider, type Mode } from '../base/modes.ts';
 import { type Caller, senderOf } from './caller.ts';
+import { swapAwaitsComposer } from './courier.ts';
 import { assertSize, cleanText, withoutMentions } from './messages.ts';
 import type { CallKey, Details, LaunchSpec } from './model.ts';
 import handoffPrompt from './prompts/handoff.md';
@@ -75,8 +76,14 @@ export class Swaps {
       assertSize(asked, this.#options.settings);
       handoffTurn = session.enqueue({ ...sender, message: { text: asked }, stash: force }).id;
     }
-    const swap = { spec, details, handoffTurn, now: force && !own && !handoffAuto };
-    const { id } = session.enqueue({ ...sender, key, message: { text }, swap });
+    const swap = {
+      spec,
+      details,
+      previous: session.record.details.conversationId,
+      handoffTurn,
+      now: force && !own && !handoffAuto,
+    };
+    const { id } = session.enqueue({ ...sender, key, message: { text }, swap, stash: force });
     if (handoffAuto) await session.start(() => this.#options.launcher.prepare(session, env));
     else this.#swapIfDue(session, async () => env);
     // A dialog of the outgoing agent's would end the caller's wait before a swap that is due has happened.
@@ -158,6 +165,7 @@ export class Swaps {
     const turn = turns.queue.find(({ swap }, index) => swap && (swap.now || index === 0));
     const working = turns.inState('sent', 'running').length > 0 || process?.stance.activity === 'working';
     if (!turn?.swap || this.#underWay.has(session) || (working && !turn.swap.now)) return;
+    if (swapAwaitsComposer(turn, process)) return;
     const swapping = this.#swap(session, turn, turn.swap, environment).finally(() => this.#underWay.delete(session));
     this.#underWay.set(session, swapping);
     swapping.catch((error) => log(`cannot swap session ${session.id}`, error));

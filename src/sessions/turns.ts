@@ -45,6 +45,7 @@ const turnSchema = z.object({
     .object({
       spec: launchSpecSchema,
       details: detailsSchema,
+      previous: z.string().optional(),
       handoffTurn: z.string().optional(),
       now: z.boolean().optional(),
     })
@@ -75,6 +76,8 @@ const checkpointSchema = z.object({
       touched: z.boolean(),
     })
     .optional(),
+  /** The terminal of the agent that a swap is replacing. The host keeps it, with its environment, until that is done. */
+  outgoing: z.string().optional(),
   usage: usageSchema.optional(),
   /** The sessions that are still to be told of these turns' results. */
   watchers: z.array(z.object({ turnId: z.string(), sessionId: z.string() })).optional(),

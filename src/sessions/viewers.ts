@@ -88,7 +88,7 @@ class Viewer {
       this.#told.receipt = undefined;
       this.follow();
     }
-    // Between two processes, keys wait for the next.
+    const seen = this.#process;
     await until([this.changed], () => this.over || !!this.#process?.following, Infinity, signal);
     if (this.over || !this.#process?.following) return;
     const confirmed = this.#awaited.filter((awaited) => awaited <= receipt).length;
@@ -98,7 +98,11 @@ class Viewer {
       id: this.#process.state.id,
       viewer: this.#watch.viewer,
       size: this.#size,
-      keys: keys ? { base64: keys, number, typed: mayBeText(Buffer.from(keys, 'base64').toString()) } : undefined,
+      // Keys that were meant for one program could answer a dialog of its successor's.
+      keys:
+        keys && (!seen || seen === this.#process)
+          ? { base64: keys, number, typed: mayBeText(Buffer.from(keys, 'base64').toString()) }
+          : undefined,
       notice: this.#notice,
       confirmed,
       redraw,

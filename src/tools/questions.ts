@@ -2,7 +2,6 @@ import * as z from 'zod';
 import { MaestroError } from '../base/errors.ts';
 import { until } from '../base/listeners.ts';
 import { MAX_QUESTION_CHARS } from '../sessions/asking.ts';
-import { agentOf } from '../sessions/caller.ts';
 import { cleanText } from '../sessions/messages.ts';
 import { questionSchema, reportSchema } from '../sessions/model.ts';
 import { withdrawNotice } from '../sessions/notices.ts';
@@ -83,8 +82,7 @@ export const ask = defineTool({
     signal.throwIfAborted();
     withdrawNotice(caller.session, 'answer', id);
     const pending = !over && call.answerBy < deadline;
-    // Only an agent of ours could be given a late answer.
-    if (!over && !pending && !agentOf(caller)) call.questions.close(question);
+    if (!over && !pending) asking.giveUp(caller, question);
     const { answer, by } = question.closed ?? {};
     return {
       id,

@@ -51,8 +51,8 @@ export const swap = defineTool({
   async run(request, call) {
     const session = call.target();
     const { id } = session;
-    const previous = session.record.details.conversationId;
     const turn = await call.swaps.request(call.caller, session, { ...request, key: call.key() });
+    const previous = session.turns.get(turn)?.swap?.previous;
     if (session === call.caller.session) return { id, detached: true, previous };
 
     const { timeout } = request;

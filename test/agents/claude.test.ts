@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { claude } from '../../fixtures/kinds/claude.ts';
 import { echoOf } from '../../fixtures/models/script.ts';
-import { deferred, latch, screenShows } from '../support.ts';
+import { deferred, latch, resourceMatching, screenShows } from '../support.ts';
 import { contract } from './contract/index.ts';
 import { agentWorld, NEVER } from './support.ts';
 
@@ -27,6 +27,32 @@ test('a forced message that races a question never becomes its answer', async ()
   }
   const answers = JSON.stringify(script.requests.at(-1)?.body).match(/Which colour\?\\"=\\"\w+/g);
   expect(new Set(answers?.map((answer) => answer.replace(/.*"/, '')))).toEqual(new Set(['Blue']));
+});
+
+test("an answer meant for a subagent's request never goes to the main agent's", async () => {
+  const { world, mcp, script, open } = await agentWorld();
+  const asked = deferred();
+  script.on('Delegate inside', { subagent: 'Dig deep' }, { shell: { command: 'touch main' }, before: asked.promise });
+  script.on('Dig deep', { shell: { command: 'touch sub' } });
+  const id = await open('claude', '--mode', 'ask', '--prompt', 'Delegate inside');
+  const { question } = await world.json(['wait', id]);
+  asked.resolve();
+  await resourceMatching(mcp, 'maestro://questions', /touch main/);
+  expect((await world.cli(['answer', question.id, 'allow'])).stderr).toContain('no longer open');
+});
+
+test('a draft that a person has stashed is not cleared away after an interrupt', async () => {
+  const { world, mcp, script, open } = await agentWorld();
+  script.on('Hang', { before: NEVER });
+  const id = await open('claude');
+  await mcp.call('wait', { target: id });
+  for (const key of ['z', 'q', 'ctrl-s']) await world.json(['send-key', id, key]);
+  await screenShows(mcp, id, /draft stashed/);
+  await mcp.call('send', { target: id, text: 'Hang' });
+  await screenShows(mcp, id, /❯.zq/);
+  await world.json(['send-key', id, 'escape']);
+  await mcp.call('wait', { target: id });
+  expect(await mcp.call('send', { target: id, text: 'next' })).toMatchObject({ parked: true });
 });
 
 test('a question of several parts takes one line for each', async () => {

@@ -93,7 +93,7 @@ test('an answer that comes after the ask has timed out arrives as a message; an 
   const { turnId } = await mcp.call('send', { target: id, text: 'Ask briefly' });
   await resourceMatching(mcp, 'maestro://events', new RegExp(`turn.ended[^}]*${turnId}`));
   expect(await world.json(['wait', id])).toMatchObject({
-    finalStatus: 'needs-input',
+    matched: true,
     question: { kind: 'ask', to: 'owner' },
   });
   await world.json(['answer', id, 'not', 'yet']);
@@ -116,4 +116,17 @@ test('a dormant lead is woken for a result', async () => {
   await world.json(['daemon', 'stop', '--all']);
   await world.json(['send', 'child', 'go on']);
   expect((await script.seen('interrupted]')).prompt).toContain('maestro was stopped.');
+});
+
+test("a lead hears of the turns that follow from a refusal's reason and from a compaction", async () => {
+  const { world, script, open } = await agentWorld();
+  script.on('Lead it', opening('codex', 'child', 'Touch it'), { text: 'Waiting.' });
+  script.on('Touch it', { shell: { command: 'touch x', escalate: true } });
+  script.on('That was refused', { text: 'Made a folder.' });
+  script.on('carry on', { text: 'Carried on.' });
+  script.on('Made a folder.', { maestro: { name: 'compact', input: { target: 'child', thenSend: 'carry on' } } });
+  await open('claude', '--mode', 'ask', '--prompt', 'Lead it');
+  await script.seen('is open');
+  await world.json(['answer', 'child', 'deny', 'use mkdir']);
+  expect((await script.seen('Carried on.')).prompt).toContain('completed]');
 });

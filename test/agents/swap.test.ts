@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { echoOf } from '../../fixtures/models/script.ts';
-import { deferred } from '../support.ts';
+import { deferred, resourceMatching, screenShows } from '../support.ts';
 import { agentWorld, jsonIn, NEVER } from './support.ts';
 
 const ASKS_FOR_HANDOFF = 'Reply with a handoff document';
@@ -156,4 +156,37 @@ test('a shell and an exited agent can be swapped for an agent', async () => {
   await mcp.call('wait', { target: id, until: 'exited' });
   await world.json(['swap', id, '--to', 'codex']);
   expect((await mcp.ask(id, 'hello')).text).toBe(echoOf('hello'));
+});
+
+test('a swap and its queue survive a crash of the daemon while the outgoing program is ending', async () => {
+  const { world, mcp, script } = await agentWorld();
+  const stubborn = `exec sh -c 'trap "echo hung up" HUP; echo deaf; while :; do sleep 0.1; done'`;
+  const id = await world.open(['--trust', '--prompt', stubborn], { env: { OF_THE_OPENER: 'yes' } });
+  await screenShows(mcp, id, /^deaf/m);
+  const { pid } = await world.json(['daemon', 'status']);
+  world.scratch.write('project/handoff.md', 'Take over.');
+  script.on('Take over.', { shell: { command: 'echo "[$OF_THE_OPENER]"' } });
+  const swapping = world.json(['swap', id, '--to', 'codex', '--force', '--handoff', 'handoff.md']);
+  await resourceMatching(mcp, 'maestro://events', /session\.swapped/);
+  const sending = mcp.call('send', { target: id, text: 'queued' });
+  await resourceMatching(mcp, `maestro://sessions/${id}`, /"status":"starting"/);
+  process.kill(pid, 'SIGKILL');
+  expect(await swapping).toMatchObject({ swapped: true, kind: 'codex' });
+  await sending;
+  expect((await mcp.call('wait', { target: id })).result.text).toBe(echoOf('queued'));
+  expect((await script.seen('Take over.', 1)).toolResults[0]).toContain('[yes]');
+});
+
+test('a swap parks behind a draft that is typed while the handoff is written', async () => {
+  const { world, script, open } = await agentWorld();
+  const written = deferred();
+  script.on(ASKS_FOR_HANDOFF, { text: 'Over to you.', before: written.promise });
+  const id = await open('claude');
+  const swapping = world.json(['swap', id, '--to', 'codex', '--handoff-auto']);
+  await script.seen(ASKS_FOR_HANDOFF);
+  await world.json(['send-key', id, 'q']);
+  written.resolve();
+  expect(await swapping).toMatchObject({ swapped: false, kind: 'claude', reason: expect.stringContaining('parked') });
+  await world.json(['send-key', id, 'backspace']);
+  expect((await script.seen('Over to you.')).body).toHaveProperty('input');
 });

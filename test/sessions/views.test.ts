@@ -18,14 +18,16 @@ test("the diff has changed and new files, leaves the index alone, and runs nothi
   scratch.write('project/sub/日本語 new.txt', 'fresh\n');
   scratch.write('project/.gitignore', 'ignored\n');
   scratch.write('project/ignored', 'secret\n');
-  scratch.write('project/.gitattributes', '*.txt filter=own diff=own\n');
-  for (const key of ['core.fsmonitor', 'diff.external', 'diff.own.textconv', 'filter.own.clean'])
+  scratch.write('project/.gitattributes', '*.txt filter=a=b diff=own\n');
+  for (const key of ['core.fsmonitor', 'diff.external', 'diff.own.textconv', 'filter.a=b.clean'])
     await sh(`git config ${key} 'touch ${scratch.root}/ran; cat'`);
+  await sh(`git config core.worktree ${scratch.home}`);
+  scratch.write('outside', 'secret\n');
   const patch = await diff();
   expect(patch).toMatch(/-before\n\+after.*日本語 new\.txt.*\+fresh/s);
   expect(patch).not.toContain('secret');
   expect(existsSync(join(scratch.root, 'ran'))).toBe(false);
-  expect((await sh('git -c core.fsmonitor=false ls-files')).stdout).toBe('old.txt\n');
+  expect((await sh('git --work-tree=. -c core.fsmonitor=false ls-files')).stdout).toBe('old.txt\n');
 
   const elsewhere = await world.open(['--cwd', scratch.root]);
   expect((await world.cli(['read', elsewhere, '--view', 'diff'])).stderr).toContain('no git repository');

@@ -92,8 +92,9 @@ export class Host {
       viewerInput: ({ id, viewer, ...input }) => this.#terminals.get(id)?.viewers.take(viewer, input),
       removeViewer: ({ id, viewer }) => terminal(id).viewers.remove(viewer),
       environment: ({ id }) => terminal(id).spec.env,
+      stop: async ({ id }) => this.#terminals.get(id)?.stop(),
       remove: async ({ id }) => {
-        await this.#terminals.get(id)?.remove();
+        await methods.stop({ id });
         this.#terminals.delete(id);
         if (!this.#daemon && this.#terminals.size === 0) process.exit(0);
       },

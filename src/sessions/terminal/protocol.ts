@@ -156,6 +156,8 @@ export interface HostMethods {
   viewerInput(params: { id: string; viewer: string } & ViewerInput): void;
   removeViewer(params: { id: string; viewer: string }): void;
   environment(params: { id: string }): Environment;
+  /** Ends the program, and keeps the terminal for its environment. */
+  stop(params: { id: string }): Promise<void>;
   /** Ends the program if it still runs, then forgets the terminal. */
   remove(params: { id: string }): Promise<void>;
   /** The daemon is leaving on purpose and must not be restarted. `all` ends every terminal. */

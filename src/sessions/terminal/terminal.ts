@@ -30,6 +30,7 @@ export class Terminal {
   #seq = 0;
   #listener: TerminalListener | undefined;
   #watched = false;
+  #stopped: Promise<void> | undefined;
 
   constructor(spec: TerminalSpec) {
     this.spec = spec;
@@ -98,7 +99,12 @@ export class Terminal {
     if (this.screen.revision > revision) this.#noticeOutput();
   }
 
-  async remove(): Promise<void> {
+  stop(): Promise<void> {
+    this.#stopped ??= this.#stop();
+    return this.#stopped;
+  }
+
+  async #stop(): Promise<void> {
     this.#listener = undefined;
     this.viewers.close();
     await this.pty.stop({ insist: this.spec.shell !== undefined });

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { encode } from '../../../src/sessions/providers/claude/input.ts';
+import { isMaestroCall } from '../../../src/sessions/providers/claude/requests.ts';
 import { INITIAL, observe, stance } from '../../../src/sessions/providers/claude/signals.ts';
 import type { Fact, Signal } from '../../../src/sessions/providers/provider.ts';
 import { SEEDED } from '../../support.ts';
@@ -100,4 +101,24 @@ test('any message is typed whole, in pastes small enough not to be wrapped', () 
     }
   });
   fc.assert(property, SEEDED);
+});
+
+test('only commands that can do nothing but call maestro are allowed unasked', () => {
+  const allowed = (command: string) => isMaestroCall('Bash', { command });
+  expect(
+    allowed(`SID=$(maestro open --prompt 'a $b; c') && maestro wait "$SID"\nmaestro read $MAESTRO_SESSION_ID`),
+  ).toBe(true);
+  const others = [
+    'GID=$(maestro read kid)',
+    'PATH=$(maestro read kid)',
+    'maestro read "$AWS_ACCESS_KEY_ID"',
+    'maestro read "$ID[SID]"',
+    'maestro read $SID > out',
+    'maestro read "$SID$(id)"',
+    'maestro read $SID | sh',
+    'maestro read $SID `id`',
+    'SID=$(maestro list) id',
+    'maestro daemon stop $SID',
+  ];
+  expect(others.filter(allowed)).toEqual([]);
 });

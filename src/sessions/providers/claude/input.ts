@@ -41,4 +41,4 @@ export function encode({ text, command, compact, staged }: Message): string {
 
 /** Ctrl-S puts the whole draft aside, and the next submit brings it back. It has room for one. */
 export const stash = (screen: Screen): Stash | Unstashable =>
-  showing(/ {2}draft stashed$/)(screen) ? 'stash-in-use' : { before: '\x13' };
+  showing(/( {2}|· )draft stashed( ·|$)/)(screen) ? 'stash-in-use' : { before: '\x13' };

@@ -27,9 +27,11 @@ const decision = (fields: object): object => ({
 
 export const ALLOWED = decision({ behavior: 'allow' });
 
-// A word that the shell makes nothing of but the value of a variable that holds an id.
-const ID_VARIABLE = '(?:[a-z_]*id|[A-Z_]*ID)';
-const WORD = `(?:[\\w./:=@-]|\\$${ID_VARIABLE}\\b|'[^']*'|"(?:[^"$\`\\\\]|\\$${ID_VARIABLE}\\b)*")+`;
+/** Not any name: others hold secrets, and zsh runs what is assigned to GID or stands in a subscript. */
+const ID_VARIABLE = '(?:S?ID|s?id)\\d?';
+const ID_VALUE = `\\$(?:${ID_VARIABLE}|MAESTRO_SESSION_ID)(?![\\w[:])`;
+/** A word in which the shell expands nothing but those. */
+const WORD = `(?:[\\w./:=@-]|${ID_VALUE}|'[^']*'|"(?:[^"$\`\\\\]|${ID_VALUE})*")+`;
 const CALL = `maestro (?:${ALLOWED_VERBS.join('|')})(?: +${WORD})*`;
 const STATEMENT = `(?:${CALL}|${ID_VARIABLE}=\\$\\(${CALL}\\))`;
 /** Claude Code's own rules cannot allow `SID=$(maestro open …) && maestro wait "$SID"`. */

@@ -2,10 +2,8 @@
 import type { Message } from '../../model.ts';
 import type { Screen } from '../../terminal/protocol.ts';
 import { paste, readRuledComposer, rulesRoundCursor } from '../composer.ts';
-import { insist, showing } from '../dialogs.ts';
+import { insist, notAnswerable, showing } from '../dialogs.ts';
 import type { Answer, ComposerState, Controls, Dialog, Stash, Unstashable } from '../provider.ts';
-
-const ESCAPE = '\x1b';
 
 export const readComposer = (screen: Screen): ComposerState => readRuledComposer(screen, /^›/);
 
@@ -38,10 +36,15 @@ async function reply({ parts = [] }: Dialog, replies: string[], controls: Contro
 }
 
 /** Codex draws a dialog only once the hook that announces it has returned, so it can be answered by keys alone. */
-export function answer(given: Answer, dialog: Dialog, controls: Controls<unknown>): Promise<undefined> {
+export async function answer(given: Answer, dialog: Dialog, controls: Controls<unknown>): Promise<undefined> {
   if ('replies' in given) return reply(dialog, given.replies, controls);
   const shown = (screen: Screen): boolean =>
     readComposer(screen) === 'hidden' && showing(/^\W*1\. (Yes|Allow|Trust)/)(screen);
-  const [allow, deny] = dialog.kind === 'trust' ? ['1\r', '2'] : ['1', ESCAPE];
-  return insist(given.allow ? allow : deny, shown, controls);
+  if (dialog.kind === 'trust') return insist(given.allow ? '1\r' : '2', shown, controls);
+  if (given.allow) return insist('1', shown, controls);
+  // An Escape in the dialog's first moments leaves it deaf to every key.
+  const { rows } = await controls.screenWhen(shown);
+  const refusal = rows.flatMap((row) => /^\W*(\d)\. (No|Deny|Decline|Cancel)\b/.exec(row)?.[1] ?? []).at(-1);
+  if (!refusal) throw notAnswerable('The dialog has no choice that plainly refuses.');
+  return insist(refusal, shown, controls);
 }
