@@ -18,6 +18,8 @@ const RECEIPT_MS = 20_000;
 const RECEIPT_MS_PER_CHAR = 0.2;
 /** A command that only opens a menu or prints a line sends no signal at all. */
 const SILENT_COMMAND_MS = 2000;
+/** Nor does a /compact that finds nothing to compact. */
+const SILENT_COMPACT_MS = 8000;
 
 /** Why a draft holds a message back: nobody asked to put it aside, or that cannot be done. */
 export type Parking = 'draft' | Unstashable;
@@ -204,8 +206,12 @@ export class Courier {
   }
 
   #awaitReceipt(turn: Turn | undefined): void {
-    const { text = '', command } = turn?.message ?? {};
-    const ms = command ? SILENT_COMMAND_MS : RECEIPT_MS + text.length * RECEIPT_MS_PER_CHAR;
+    const { text = '', command, compact } = turn?.message ?? {};
+    const ms = command
+      ? SILENT_COMMAND_MS
+      : compact
+        ? SILENT_COMPACT_MS
+        : RECEIPT_MS + text.length * RECEIPT_MS_PER_CHAR;
     this.#receiptAlarm.follow(turn?.id, ms, () => {
       if (turn) this.#settleUnconfirmed(turn).catch((error) => log('cannot look at the screen', error));
     });
@@ -218,7 +224,8 @@ export class Courier {
     const composer = stance.checksComposer === 'never' ? 'empty' : provider.readComposer(screen, state.tracker);
     if (composer === 'draft') state.leftover = !state.touched;
     if (composer === 'hidden') this.#obstacle = 'covered';
-    const { command } = turn.message ?? {};
+    const { command, compact } = turn.message ?? {};
+    if (compact && composer === 'empty') return this.#end(turn, { outcome: 'completed', text: '' });
     if (command && composer !== 'draft') {
       const note = 'The command started no work. The screen shows what it did.';
       return this.#end(turn, { outcome: 'completed', text: '', note });

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { echoOf } from '../../fixtures/models/script.ts';
 import { attach } from '../../fixtures/viewer.ts';
 import { resourceMatching } from '../support.ts';
-import { agentWorld, NEVER } from './support.ts';
+import { agentWorld, NEVER, readDialog } from './support.ts';
 
 describe.each(['claude', 'codex'])('a person attached to %s', (kind) => {
   test('closes the question by answering its permission dialog', async () => {
@@ -15,6 +15,7 @@ describe.each(['claude', 'codex'])('a person attached to %s', (kind) => {
     expect(asked.question.kind).toBe('permission');
     const person = await attach(world, id);
     await person.sees(/1\. Yes/);
+    await readDialog();
     person.type('1');
     await resourceMatching(mcp, 'maestro://questions', /"questions":\[\]/);
     expect((await mcp.call('wait', { target: id })).result).toMatchObject({ turnId: asked.turnId, text: 'Touched.' });
@@ -81,7 +82,7 @@ test('a person stays attached through a swap, and types to the new agent', async
   await world.json(['swap', id, '--to', 'codex']);
   await mcp.call('wait', { target: id });
   await person.sees(/^›/m);
-  await person.spell('zqx');
+  person.paste('zqx');
   person.type('\r');
   await script.seen('zqx');
   await person.sees(/echo: zqx/);

@@ -5,7 +5,7 @@ import { TEST_AGENTS } from '../../fixtures/kinds/index.ts';
 import { SYSTEM_SHELL } from '../../fixtures/scratch.ts';
 import { openShell, writeStartUpFiles } from '../sessions/shell-support.ts';
 import { deferred, resourceMatching, screenShows } from '../support.ts';
-import { agentWorld, NEVER } from './support.ts';
+import { agentWorld, NEVER, readDialog } from './support.ts';
 
 /** What a person types, and the keys with which they trust the folder. */
 const BY_HAND: Record<string, { command: string; trust: string[] }> = {
@@ -36,6 +36,7 @@ describe.each(TEST_AGENTS.filter(({ kind }) => BY_HAND[kind]))('$name, started b
     const asked = await send(line, '--wait');
     expect(asked).toMatchObject({ finalStatus: 'needs-input', question: { kind: 'permission' } });
     await screenShows(mcp, id, /Trust this folder/);
+    await readDialog();
     await press(...trust);
     expect(await ending(asked.turnId)).toMatchObject({ outcome: 'completed', note: expect.stringContaining('ready') });
     const made = (file: string) => existsSync(join(world.scratch.cwd, file));
@@ -78,16 +79,17 @@ describe.each(TEST_AGENTS.filter(({ kind }) => BY_HAND[kind]))('$name, started b
     expect((await ending(started.turnId)).note).toContain('ready');
   });
 
-  test.runIf(kind === 'claude')('ends a turn that leaves a command running in the background', async () => {
-    const { mcp, script, id } = await start('claude --allowedTools Bash');
-    script.on(
-      'Serve',
-      { tool: { name: 'Bash', input: { command: 'sleep 100', run_in_background: true } } },
-      { text: 'Up.' },
-    );
-    for (const text of ['Serve', 'next']) expect((await mcp.ask(id, text)).outcome).toBe('completed');
-    expect(script.requests.at(-1)?.prompt).toContain('next');
-  });
+  if (kind === 'claude')
+    test('ends a turn that leaves a command running in the background', async () => {
+      const { mcp, script, id } = await start('claude --allowedTools Bash');
+      script.on(
+        'Serve',
+        { tool: { name: 'Bash', input: { command: 'sleep 100', run_in_background: true } } },
+        { text: 'Up.' },
+      );
+      for (const text of ['Serve', 'next']) expect((await mcp.ask(id, text)).outcome).toBe('completed');
+      expect(script.requests.at(-1)?.prompt).toContain('next');
+    });
 
   test('holds messages behind its dialog and a draft, and never lets one reach the shell', async () => {
     const { world, mcp, script, id, send, press, ending, backInShell, made } = await start();
@@ -112,8 +114,10 @@ describe.each(TEST_AGENTS.filter(({ kind }) => BY_HAND[kind]))('$name, started b
   });
 
   test('is not given a command that was parked behind the line with which a person starts it', async () => {
-    const { mcp, script, id, send, press, ending } = await start();
-    await send('/exit', '--wait');
+    const { mcp, script, id, send, press, ending, backInShell } = await start();
+    await mcp.ask(id, 'first');
+    await send('/exit');
+    await backInShell();
     await send(command, '--no-enter');
     await press('space');
     const { turnId, parked } = await send('touch x');

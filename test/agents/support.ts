@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import { parse } from 'jsonc-parser';
 import { onTestFinished } from 'vitest';
 import { installAgents } from '../../fixtures/kinds/index.ts';
@@ -22,3 +23,6 @@ export async function agentWorld() {
 
 /** The JSON in a tool result as the model got it. Agents put lines of their own round it, or give it twice. */
 export const jsonIn = (text = ''): Json => parse(text.slice(text.indexOf('{')));
+
+/** Agents ignore keys in a dialog's first moments, which a person spends reading it, and signal no end of them. */
+export const readDialog = () => setTimeout(1500);

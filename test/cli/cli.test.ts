@@ -90,7 +90,7 @@ describe('bad input', () => {
   test.each([
     [['frobnicate'], 2, 'There is no verb "frobnicate"'],
     [['daemon', 'dance'], 2, 'daemon start'],
-    [['open', '--kind', 'gemini'], 2, 'there is no kind "gemini" (choose from: shell, claude, codex)'],
+    [['open', '--kind', 'gemini'], 2, 'there is no kind "gemini" (choose from: shell, claude, codex, '],
     [['open', '--kind', 'claude'], 1, 'There is no program "claude" on your PATH'],
     [['open', '--cwd', 'no/such/folder'], 2, 'no/such/folder does not exist'],
     [['open', '--cwd', '/dev/null'], 2, 'is not a folder'],

@@ -76,65 +76,67 @@ describe.each(SHELLS)('%s', (shell) => {
   });
 });
 
-describe.runIf(SHELLS.includes('bash'))('bash', () => {
-  test.each(SHELLS)('works where .bashrc ends in exec %s', async (next) => {
-    await expectWorking(await shellWith('bash', { bash: `[[ $ONCE ]] || ONCE=1 exec ${next} -i` }));
-  });
-
-  test('says that its hooks are gone, and how to put them back', async () => {
-    const session = await shellWith('bash');
-    expect(await session.send(`unset PROMPT_COMMAND; PS1='$ '`, { wait: true })).toMatchObject({
-      finalStatus: 'needs-input',
-      question: { hint: expect.stringContaining('__maestro_hook') },
+if (SHELLS.includes('bash'))
+  describe('bash', () => {
+    test.each(SHELLS)('works where .bashrc ends in exec %s', async (next) => {
+      await expectWorking(await shellWith('bash', { bash: `[[ $ONCE ]] || ONCE=1 exec ${next} -i` }));
     });
-    await session.ask('__maestro_hook');
-    await expectWorking(session);
-  });
 
-  test("traces only the user's commands under set -x", async () => {
-    const { ask } = await shellWith('bash');
-    expect((await ask('set -x')).text).toBe('');
-    expect((await ask('echo hi')).text).toBe('+ echo hi\nhi');
-    expect((await ask('. /dev/null')).text).toBe('+ . /dev/null');
-  });
-});
-
-describe.runIf(SHELLS.includes('zsh'))('zsh', () => {
-  test("ends the turn when Ctrl-C cuts the user's precmd short", async () => {
-    const zsh = 'precmd() { [[ -z $slow ]] || { slow=; sh -c "echo in precmd; exec sleep 100" } }';
-    const session = await shellWith('zsh', { zsh });
-    const { mcp, id, send, press, wait } = session;
-    const { turnId } = await send(`slow=1; sh -c 'echo first; exec sleep 100'`);
-    for (const shown of [/^first/m, /^in precmd/m]) {
-      await screenShows(mcp, id, shown);
-      await press('ctrl-c');
-    }
-    expect((await wait()).result).toMatchObject({ turnId, outcome: 'interrupted', text: 'first\n^C' });
-    await expectWorking(session);
-  });
-
-  test('asks about a typo under setopt correct, and takes the next send for the answer', async () => {
-    const { send, ask } = await shellWith('zsh', { zsh: 'setopt correct' });
-    const asking = { finalStatus: 'needs-input', question: { text: expect.stringContaining("to 'echo'") } };
-    for (const [answer, result] of [
-      ['yes', { text: 'hi', exitCode: 0 }],
-      ['n', { exitCode: 127 }],
-      ['a', { outcome: 'interrupted' }],
-      ['e', { outcome: 'interrupted' }],
-    ] as const) {
-      const asked = await send('ehco hi', { wait: true });
-      expect(asked).toMatchObject(asking);
-      expect(await ask(answer)).toMatchObject({ turnId: asked.turnId, ...result });
-    }
-    expect(await send('echo next')).toMatchObject({ parked: true });
-  });
-
-  test('needs input when a hook asks something before the command starts', async () => {
-    const { send, ask } = await shellWith('zsh', { zsh: 'preexec() { read "reply?Sure? " </dev/tty }' });
-    expect(await send('echo $reply', { wait: true })).toMatchObject({
-      finalStatus: 'needs-input',
-      question: { text: expect.stringContaining('Sure?') },
+    test('says that its hooks are gone, and how to put them back', async () => {
+      const session = await shellWith('bash');
+      expect(await session.send(`unset PROMPT_COMMAND; PS1='$ '`, { wait: true })).toMatchObject({
+        finalStatus: 'needs-input',
+        question: { hint: expect.stringContaining('__maestro_hook') },
+      });
+      await session.ask('__maestro_hook');
+      await expectWorking(session);
     });
-    expect((await ask('quite')).text).toBe('quite');
+
+    test("traces only the user's commands under set -x", async () => {
+      const { ask } = await shellWith('bash');
+      expect((await ask('set -x')).text).toBe('');
+      expect((await ask('echo hi')).text).toBe('+ echo hi\nhi');
+      expect((await ask('. /dev/null')).text).toBe('+ . /dev/null');
+    });
   });
-});
+
+if (SHELLS.includes('zsh'))
+  describe('zsh', () => {
+    test("ends the turn when Ctrl-C cuts the user's precmd short", async () => {
+      const zsh = 'precmd() { [[ -z $slow ]] || { slow=; sh -c "echo in precmd; exec sleep 100" } }';
+      const session = await shellWith('zsh', { zsh });
+      const { mcp, id, send, press, wait } = session;
+      const { turnId } = await send(`slow=1; sh -c 'echo first; exec sleep 100'`);
+      for (const shown of [/^first/m, /^in precmd/m]) {
+        await screenShows(mcp, id, shown);
+        await press('ctrl-c');
+      }
+      expect((await wait()).result).toMatchObject({ turnId, outcome: 'interrupted', text: 'first\n^C' });
+      await expectWorking(session);
+    });
+
+    test('asks about a typo under setopt correct, and takes the next send for the answer', async () => {
+      const { send, ask } = await shellWith('zsh', { zsh: 'setopt correct' });
+      const asking = { finalStatus: 'needs-input', question: { text: expect.stringContaining("to 'echo'") } };
+      for (const [answer, result] of [
+        ['yes', { text: 'hi', exitCode: 0 }],
+        ['n', { exitCode: 127 }],
+        ['a', { outcome: 'interrupted' }],
+        ['e', { outcome: 'interrupted' }],
+      ] as const) {
+        const asked = await send('ehco hi', { wait: true });
+        expect(asked).toMatchObject(asking);
+        expect(await ask(answer)).toMatchObject({ turnId: asked.turnId, ...result });
+      }
+      expect(await send('echo next')).toMatchObject({ parked: true });
+    });
+
+    test('needs input when a hook asks something before the command starts', async () => {
+      const { send, ask } = await shellWith('zsh', { zsh: 'preexec() { read "reply?Sure? " </dev/tty }' });
+      expect(await send('echo $reply', { wait: true })).toMatchObject({
+        finalStatus: 'needs-input',
+        question: { text: expect.stringContaining('Sure?') },
+      });
+      expect((await ask('quite')).text).toBe('quite');
+    });
+  });

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import type { TestAgent } from '../../../fixtures/kinds/agent.ts';
 import { echoOf } from '../../../fixtures/models/script.ts';
 import { resourceMatching } from '../../support.ts';
-import { agentWorld } from '../support.ts';
+import { agentWorld, readDialog } from '../support.ts';
 
 const touch = (file: string) => ({ shell: { command: `touch ${file}`, escalate: true } });
 
@@ -58,6 +58,7 @@ export function questionContract({ kind, asksForTrust, interrupt }: TestAgent) {
 
     await world.json(['send', id, 'Touch it again', '--wait']);
     await resourceMatching(mcp, `maestro://sessions/${id}/screen`, /\b(Yes|Allow|Approve)\b/);
+    await readDialog();
     await world.json(['send-key', id, interrupt[0] ?? '']);
     await resourceMatching(mcp, 'maestro://questions', /"questions":\[\]/);
     expect((await mcp.ask(id, 'next')).text).toBe(echoOf('next'));

@@ -209,7 +209,7 @@ function onHook(state: ClaudeState, hook: Hook): Observation<ClaudeState> {
 
 function onOverdue(state: ClaudeState): Observation<ClaudeState> {
   if (state.phase === 'finishing') return end(state, NO_REPLY);
-  if (state.turn?.ending && stance(state).awaits?.what === 'status') return end(state, state.turn.ending);
+  if (stance(state).awaits?.what === 'status') return state.turn?.ending ? end(state, state.turn.ending) : rest(state);
   return { state: stance(state).awaits?.what === 'request' ? { ...state, bare: true } : { ...state, hasTools: true } };
 }
 
@@ -254,10 +254,11 @@ export function stance({
   const busy = { listening: false, dialog };
   if (requested && requests.length === 0 && !bare && phase !== 'starting')
     return { listening: false, activity: 'working', awaits: { what: 'request', ms: REQUEST_PATIENCE_MS } };
-  if (phase === 'starting' || phase === 'compacting') return { ...busy, activity: phase };
+  const status = { what: 'status', ms: STOP_PATIENCE_MS };
+  if (phase === 'compacting') return { ...busy, activity: phase, awaits: turn || reported ? undefined : status };
+  if (phase === 'starting') return { ...busy, activity: phase };
   if (phase === 'finishing') return { ...busy, activity: 'working', awaits: { what: 'reply', ms: STOP_PATIENCE_MS } };
-  if (turn?.ending && !turn.extended && !reported)
-    return { ...busy, activity: 'working', awaits: { what: 'status', ms: STOP_PATIENCE_MS } };
+  if (turn?.ending && !turn.extended && !reported) return { ...busy, activity: 'working', awaits: status };
   if (phase !== 'idle')
     return { ...busy, activity: 'working', steerable: phase === 'working' && !!turn && !dialog && !asking };
   if (!hasTools) return { ...busy, activity: 'starting', awaits: { what: 'tools', ms: TOOLS_PATIENCE_MS } };
