@@ -17,6 +17,9 @@ const MAX_LOG_BYTES = 5 * 1024 * 1024;
 /** V8's defaults let each process keep 20 MB or more of garbage after a busy spell. */
 const NODE_FLAGS = ['--optimize-for-size', '--v8-pool-size=1'];
 
+/** glibc would keep what a flood of output has used, in a pool for each thread. */
+const ALLOCATOR = { MALLOC_ARENA_MAX: '1', MALLOC_MMAP_THRESHOLD_: '262144', MALLOC_TRIM_THRESHOLD_: '262144' };
+
 function openLog(home: Home): number {
   makeFolder(home.stateDir);
   const size = statSync(home.logFile, { throwIfNoEntry: false })?.size ?? 0;
@@ -34,7 +37,7 @@ export function startService(name: ServiceName, home: Home, withheld: number[] =
   while (stdio.length <= Math.max(0, ...withheld)) stdio.push(log);
   const child = spawn(process.execPath, [...NODE_FLAGS, packagePath('bin/service.js'), name], {
     cwd: '/',
-    env: { ...home.env, HOME: userHome(), PATH: '/usr/bin:/bin:/usr/sbin:/sbin' },
+    env: { ...home.env, ...ALLOCATOR, HOME: userHome(), PATH: '/usr/bin:/bin:/usr/sbin:/sbin' },
     detached: true,
     stdio,
   });

@@ -20,7 +20,7 @@ export function rulesRoundCursor({ rows, cursorRow }: Screen): { top: number; bo
  * box counts only if the cursor is in it.
  */
 export function readRuledComposer(screen: Screen, sign: RegExp): ComposerState {
-  const { rows, solidRows, cursorRow, cursorColumn } = screen;
+  const { rows, cursorRowSolid, cursorColumn } = screen;
   const { top, bottom } = rulesRoundCursor(screen);
   if (top < 0 || bottom < 0) return 'hidden';
   const first = rows[top + 1] ?? '';
@@ -28,6 +28,6 @@ export function readRuledComposer(screen: Screen, sign: RegExp): ComposerState {
   const indented = rows.slice(top + 1, bottom).every((row) => /^( {2}|$)/.test(row));
   if (!sign.test(first) && !indented) return 'hidden';
   if (cursorColumn < 2) return 'hidden';
-  const blank = bottom === top + 2 && cursorColumn === 2 && !solidRows[cursorRow]?.replace(sign, '').trim();
+  const blank = bottom === top + 2 && cursorColumn === 2 && !cursorRowSolid.replace(sign, '').trim();
   return blank && sign.test(first) ? 'empty' : 'draft';
 }

@@ -66,8 +66,8 @@ export interface Screen {
   rows: string[];
   cursorRow: number;
   cursorColumn: number;
-  /** The rows without their dim and italic cells, which is how placeholders and suggestions are drawn. */
-  solidRows: string[];
+  /** The cursor's row without its dim and italic cells, which is how placeholders and suggestions are drawn. */
+  cursorRowSolid: string;
   /** Where the newest prompt with an OSC 133 B mark ends, while that is on the screen. */
   promptEnd?: { row: number; column: number };
   /** Whether the program has switched bracketed paste on. */

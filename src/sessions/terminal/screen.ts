@@ -94,11 +94,10 @@ export class Emulator {
     const buffer = this.#terminal.buffer.active;
     const lines = Array.from({ length: this.#terminal.rows }, (_, row) => buffer.getLine(buffer.baseY + row));
     const rows = lines.map((line) => line?.translateToString(true).trimEnd() ?? '');
-    const cell = buffer.getNullCell();
     const promptRow = (this.#promptEnd?.line?.line ?? -1) - buffer.baseY;
     return {
       rows,
-      solidRows: lines.map((line, row) => (rows[row] ? solidText(line, cell) : '')),
+      cursorRowSolid: solidText(lines[buffer.cursorY], buffer.getNullCell()),
       cursorRow: buffer.cursorY,
       cursorColumn: buffer.cursorX,
       promptEnd: this.#promptEnd && promptRow >= 0 ? { row: promptRow, column: this.#promptEnd.column } : undefined,

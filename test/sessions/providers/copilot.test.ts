@@ -59,7 +59,10 @@ const TURNS: ((text: string) => [Logged[], string, string])[] = [
 
 function composer(footer: string): Signal {
   const rows = ['────', '❯', '────', footer];
-  return { type: 'screen', screen: { rows, solidRows: rows, cursorRow: 1, cursorColumn: 2, revision: 0 } };
+  return {
+    type: 'screen',
+    screen: { rows, cursorRowSolid: rows[1] ?? '', cursorRow: 1, cursorColumn: 2, revision: 0 },
+  };
 }
 
 function copilots() {

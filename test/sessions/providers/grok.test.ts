@@ -28,7 +28,7 @@ const hook = (hook_event_name: string, fields: object = {}, at = START): Signal 
 });
 const screen = (...rows: string[]): Signal => ({
   type: 'screen',
-  screen: { rows, solidRows: rows, cursorRow: 1, cursorColumn: 6, revision: 1 },
+  screen: { rows, cursorRowSolid: rows[1] ?? '', cursorRow: 1, cursorColumn: 6, revision: 1 },
 });
 const COMPOSER = screen('  ╭──╮', '  │ ❯  │', '  ╰──╯');
 const CARD = screen('  ┃  1 (○) Yes', '  ┃');

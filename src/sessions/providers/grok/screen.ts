@@ -36,12 +36,12 @@ function boxRoundCursor({ rows, cursorRow }: Screen): { top: number; bottom: num
 }
 
 export function readComposer(screen: Screen): ComposerState {
-  const { rows, solidRows, cursorRow, cursorColumn } = screen;
+  const { rows, cursorRowSolid, cursorRow, cursorColumn } = screen;
   const box = boxRoundCursor(screen);
   // A list of earlier prompts leaves the cursor in the box, and takes the Enter.
   if (!box || !showsComposer(screen) || keysRow(screen).includes('Enter:select')) return 'hidden';
   const start = /^ *│ ❯ /.exec(rows[cursorRow] ?? '')?.[0].length;
-  const blank = /^[ │❯]*$/.test(solidRows[cursorRow] ?? '');
+  const blank = /^[ │❯]*$/.test(cursorRowSolid);
   return box.bottom === box.top + 2 && cursorColumn === start && blank ? 'empty' : 'draft';
 }
 

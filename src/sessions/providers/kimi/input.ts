@@ -12,11 +12,13 @@ const PROMPT = /^ ?│ > /;
 const PLACEHOLDER = /\[\w+ #\d/;
 
 /** The rows of the box that the cursor is in, without their dim text. */
-function boxRoundCursor({ rows, solidRows, cursorRow }: Screen): string[] {
+function boxRoundCursor({ rows, cursorRowSolid, cursorRow }: Screen): string[] {
   const isEdge = (row: string): boolean => !/^ ?│/.test(row);
   const top = rows.findLastIndex((row, index) => index <= cursorRow && isEdge(row));
   const bottom = rows.findIndex((row, index) => index >= cursorRow && isEdge(row));
-  return /^ ?[╭├]/.test(rows[top] ?? '') && /^ ?╰/.test(rows[bottom] ?? '') ? solidRows.slice(top + 1, bottom) : [];
+  return /^ ?[╭├]/.test(rows[top] ?? '') && /^ ?╰/.test(rows[bottom] ?? '')
+    ? rows.with(cursorRow, cursorRowSolid).slice(top + 1, bottom)
+    : [];
 }
 
 export function readComposer(screen: Screen): ComposerState {

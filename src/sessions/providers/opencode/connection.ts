@@ -111,7 +111,7 @@ export class OpencodeConnection implements Connection {
     const { signal } = this.#closed;
     const env = await this.#controls.environment();
     for (; ; this.#failures++) {
-      const server = await Server.at(this.#state.port, env);
+      const server = new Server(this.#state.port, env);
       // Until then the port may be somebody else's, and the server leaves early requests unanswered for good.
       if (!(await this.#until(() => this.#state.tui === 'ready', Infinity)) || signal.aborted) return;
       this.#server = server;

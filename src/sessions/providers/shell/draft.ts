@@ -7,9 +7,9 @@ const CELL = /\P{M}\p{M}*/gu;
 /** Text that starts further from the cursor than this is a right-hand prompt. */
 const NEAR_COLUMNS = 4;
 
-export function readPrompt({ promptEnd, cursorRow, cursorColumn, solidRows }: Screen): ComposerState {
+export function readPrompt({ promptEnd, cursorRow, cursorColumn, cursorRowSolid }: Screen): ComposerState {
   if (cursorRow !== promptEnd?.row || cursorColumn !== promptEnd.column) return 'draft';
   // The cursor may have been moved to the start of the line.
-  const near = solidRows[cursorRow]?.match(CELL)?.slice(cursorColumn, cursorColumn + NEAR_COLUMNS) ?? [];
+  const near = cursorRowSolid.match(CELL)?.slice(cursorColumn, cursorColumn + NEAR_COLUMNS) ?? [];
   return near.join('').trim() ? 'draft' : 'empty';
 }
