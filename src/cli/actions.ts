@@ -9,6 +9,8 @@ import { UsageError } from './arguments.ts';
 import { print } from './output.ts';
 
 const DEFAULT_LOG_LINES = 200;
+/** The host follows the daemon at once, unless another client has started a new one. */
+const HOST_EXIT_MS = 3000;
 
 export async function callOnce(home: Home, tool: string, input: Reply): Promise<Reply> {
   const client = new Client(home);
@@ -25,7 +27,7 @@ async function status(home: Home): Promise<Reply> {
   return socket ? callOnce(home, 'daemon_status', {}) : { running: false, logFile: home.logFile };
 }
 
-/** Resolves once the daemon has exited. */
+/** Resolves once the daemon has exited, and with `all` the terminal host too. */
 async function stop(home: Home, input: Reply): Promise<Reply> {
   let socket = await findDaemon(home);
   const host = !socket && input.all ? await tryConnect(home.hostSocket) : undefined;
@@ -36,14 +38,19 @@ async function stop(home: Home, input: Reply): Promise<Reply> {
     socket = await findDaemon(home);
   }
   if (!socket) return { stopped: false, note: 'The daemon was not running.' };
-  const witness = socket;
-  const exited = new Promise((resolve) => witness.resume().once('close', resolve));
+  const witnesses = [socket, input.all ? await tryConnect(home.hostSocket) : undefined];
+  const exits = witnesses.map(
+    (witness) => witness && new Promise((resolve) => witness.resume().once('close', resolve)),
+  );
   try {
     const reply = await callOnce(home, 'daemon_stop', input);
-    await exited;
+    await exits[0];
+    const patience = setTimeout(() => witnesses[1]?.destroy(), HOST_EXIT_MS);
+    await exits[1];
+    clearTimeout(patience);
     return reply;
   } finally {
-    witness.destroy();
+    for (const witness of witnesses) witness?.destroy();
   }
 }
 

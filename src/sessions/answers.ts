@@ -37,6 +37,6 @@ export function repliesOf(text: string, parts: DialogPart[]): string[] {
     return parts.map(({ options }, index) => replyOf(lines[index]?.trim() ?? '', options));
   throw new MaestroError(
     'invalid_input',
-    `The question has ${parts.length} parts, and the answer ${lines.length} lines. Give one line for each part.`,
+    `The question has ${parts.length} parts, and the answer has ${lines.length}. Give one line for each part.`,
   );
 }

@@ -75,6 +75,7 @@ export class Courier {
     if (turnId) {
       if (!this.#turns.get(turnId)?.stash && !this.#draftAside && this.#process.stance.checksComposer !== 'never')
         state.touched = false;
+      if (this.#turns.get(turnId)?.message?.staged && this.#process.agent) state.touched = true;
       this.#turns.markSent(turnId);
     } else if (typed) {
       Object.assign(state, { touched: true, leftover: false });

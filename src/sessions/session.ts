@@ -132,7 +132,9 @@ export class Session implements ProcessOwner {
   }
 
   assertNotGone(): void {
-    if (this.gone) throw new MaestroError('session_gone', `Session ${this.name} is gone. ${this.gone} Open a new one.`);
+    if (!this.gone) return;
+    const remedy = this.record.shelf === 'live' ? '"swap" starts an agent in it again.' : 'Open a new one.';
+    throw new MaestroError('session_gone', `Session ${this.name} is gone. ${this.gone} ${remedy}`);
   }
 
   /** Has the provider catch up with the files that hold its agent's mode, title and usage. */

@@ -133,11 +133,13 @@ export class Swaps {
     return { spec, details: { conversationId, transcript, title } };
   }
 
-  /** The user's own setting for another agent may be wider, so only the owner falls back on it. */
-  #modeKept(caller: Caller, { provider, record, mode = 'ask' }: Session): Mode | undefined {
-    if (caller.role === 'owner' || !provider.agent) return record.spec.mode;
+  /** The user's own setting for another agent may be wider, so the mode in effect is carried over. */
+  #modeKept(caller: Caller, { provider, record, mode }: Session): Mode | undefined {
+    if (!provider.agent) return undefined;
+    // One agent's default must not switch another's guards off.
+    if (caller.role === 'owner') return mode === 'full' ? record.spec.mode : mode;
     const ceiling = this.#options.rights.ceilingOf(caller);
-    return isWider(mode, ceiling) ? ceiling : mode;
+    return isWider(mode ?? 'ask', ceiling) ? ceiling : (mode ?? 'ask');
   }
 
   #readHandoff(caller: Caller, given: string): string {
@@ -219,10 +221,10 @@ export class Swaps {
 async function assertAtRest(session: Session, own: boolean): Promise<void> {
   const { process, turns, name, status } = session;
   const refusal = (why: string): MaestroError =>
-    new MaestroError('busy', `Session ${name} ${why}. Wait for it, or swap with "force".`);
-  if (!own && (turns.hasOpen || process?.stance.activity === 'working'))
-    throw refusal(`has work under way (${status})`);
-  const touched =
+    new MaestroError('busy', `Session ${name} ${why}, or swap with "force".`);
+  const composer =
     process?.state.touched && process.provider.readComposer(await process.screen(), process.state.tracker);
-  if (touched === 'draft') throw refusal("has somebody's draft in its composer");
+  if (composer === 'draft') throw refusal('has a draft in its composer. Submit or clear it');
+  if (!own && (turns.hasOpen || process?.stance.activity === 'working'))
+    throw refusal(`has work under way (${status}). Wait for it`);
 }

@@ -146,12 +146,12 @@ export async function readTerminal(session: Session, view: 'screen' | 'scrollbac
 export function readTranscript({ turns }: Session): string {
   const entries = turns
     .history()
-    .flatMap(({ id, delivered, quiet, origin, from = origin, at, message, ending, swap }) => {
+    .flatMap(({ id, delivered, quiet, origin, from = origin, at, message, ending, joined, swap }) => {
       const heading = (what: string): string => `## ${new Date(at).toISOString()} ${what}`;
       if (swap && ending?.outcome === 'completed') return [heading(`swapped to ${swap.spec.kind}`)];
       if (!delivered || quiet) return [];
-      const text = message?.compact ? `/compact ${message.text}` : message?.text;
-      const result = ending ? [`### ${ending.outcome}`, ending.text] : [];
+      const text = message?.compact ? `/compact ${message.text}` : (message?.text ?? '[Its text is not recorded.]');
+      const result = ending ? [`### ${ending.outcome}`, ending.text] : [joined && `### joined turn ${joined}`];
       return [heading(`from ${from}, turn ${id}`), text, ...result];
     });
   return entries.filter(Boolean).join('\n\n');

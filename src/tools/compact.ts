@@ -58,7 +58,12 @@ export const compact = defineTool({
       sentFollowup: followupId !== undefined && session.turns.get(followupId)?.delivered === true,
       ...waited,
       finalStatus: session.status,
-      reason: result && !compacted ? result.text || `It was ${result.outcome}.` : waited.reason,
+      reason:
+        result && !compacted
+          ? result.text || `It was ${result.outcome}.`
+          : matched
+            ? undefined
+            : `${waited.reason ?? 'It has not happened yet.'} The compaction stays in the queue.`,
       ...settled,
     };
   },

@@ -50,7 +50,7 @@ export const send = defineTool({
     notify: flag('Get the reply as a message instead.'),
     steer: flag('Into the running turn, or else first in the queue.'),
     force: flag("As steer, and also past a person's draft."),
-    enter: flag('False types it without submitting.'),
+    enter: flag('False (--no-enter) types it without submitting.'),
     timeout: timeoutSeconds,
     key: callKey,
   }),
@@ -77,9 +77,11 @@ export const send = defineTool({
     const leftOut = call.caller.role === 'owner' && instructionsLeftOut(session, compactInstructions(request.text));
     const receipt = (): Receipt => ({ ...receiptOf(session, turnId), ...(leftOut && { note: leftOut }) });
     if (wait) {
+      if (request.steer || request.force) await awaitDelivery(session, turnId, call.answerBy - Date.now(), call.signal);
+      const { note } = receipt();
       // Only a reply that outlives this daemon uses these fields, and it cannot know how delivery went.
       const waited = await runWait({ target: session.id, turn: turnId, timeout }, call, { turnId });
-      return { ...receipt(), ...waited };
+      return { ...receipt(), ...waited, note };
     }
     await awaitDelivery(session, turnId, call.answerBy - Date.now(), call.signal);
     const { delivered } = receipt();

@@ -94,7 +94,7 @@ test('a swap is refused during a turn or over a draft unless forced, and takes a
   expect((await mcp.call('read', { target: id, turn: turnId })).outcome).toBe('interrupted');
 
   await mcp.call('wait', { target: id });
-  await world.json(['send-key', id, 'q']);
+  await world.json(['send', id, 'staged', '--no-enter']);
   await mcp.call('send', { target: id, text: 'parked' });
   await world.json(['parked', id, '--drop']);
   expect(await swap()).toMatchObject(refusal('draft'));

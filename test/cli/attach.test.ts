@@ -138,6 +138,16 @@ describe('what the person types', () => {
     person.type('qz');
     await recorded(person, PREFIX, 'z');
     expect(person.screen).toBe('recording\n\n[1e7a]');
+    person.type('\x02?\x02d');
+    expect(await person.exited()).toBe(0);
+  });
+
+  test("a resize leaves nothing of maestro's in the shell's prompt", async () => {
+    const { world, mcp, id } = await shell();
+    const person = await attach(world, id, { columns: 100, rows: 20 });
+    person.type('echo $((6 * 7))\r');
+    await person.sees(/^42/m);
+    expect((await mcp.call('read', { target: id, view: 'scrollback' })).text).not.toContain('__maestro');
   });
 });
 

@@ -147,6 +147,11 @@ class Attachment {
 
   #press({ bytes, kind, name }: Key): unknown {
     if (kind === 'release' && this.#taken.delete(name)) return;
+    // The prefix closes a menu and still counts, or the key after it would be typed into the session.
+    if (this.#menu && kind === 'press' && name !== undefined && name === this.#prefix) {
+      this.#menu = undefined;
+      this.#redraw();
+    }
     if (this.#menu) return kind === 'press' && this.#pressInMenu(this.#menu, name);
     const armed = this.#armed;
     if (kind === 'press' || kind === 'paste') {

@@ -59,11 +59,12 @@ __maestro_late() {
 __maestro_hook() {
   local - tail=";maestro=$__maestro_nonce\\a" late='$({ __maestro_late; } 2>/dev/null)'
   set +u
-  # These go first in PS1, where $? is still the command's, inside a mark that means nothing.
+  # These go first in PS1, where $? is still the command's, inside a mark that means nothing. It must hold no
+  # newline: on a resize, bash draws the prompt again from its last one.
   local mend="\\[\\e]133;H;\${PROMPT_COMMAND[__maestro_slot]:=$late}\\a\\]" stand_in="\\[\\e]133;H;$late\\a\\]"
   if [[ ${PROMPT_COMMAND@a} != *r* ]]; then
     [[ $PROMPT_COMMAND == *"$__maestro_first"* ]] || PROMPT_COMMAND=$__maestro_first${PROMPT_COMMAND:+$'\n'}$PROMPT_COMMAND
-    [[ ${PROMPT_COMMAND[__maestro_slot]} == *"$__maestro_last"* ]] || PROMPT_COMMAND[__maestro_slot]+=$'\n'$__maestro_last
+    [[ ${PROMPT_COMMAND[__maestro_slot]} == *"$__maestro_last"* ]] || PROMPT_COMMAND[__maestro_slot]+=${PROMPT_COMMAND[__maestro_slot]:+$'\n'}$__maestro_last
     [[ $PS1 == *"$mend"* ]] || PS1=$mend$PS1
   elif [[ ${PROMPT_COMMAND[__maestro_slot]} != *"$__maestro_last"* && $PS1 != *"$stand_in"* ]]; then
     PS1=$stand_in${PS1//"$mend"/}
