@@ -9,6 +9,7 @@ import { FILE_MODE, makeFolder } from '../../../base/files.ts';
 import { findProgram, shellQuote } from '../../../base/programs.ts';
 import { listenOnLoopback } from '../../../base/sockets.ts';
 import { type Launch, type LaunchContext, TOOL_TIMEOUT_SECONDS } from '../provider.ts';
+import { ensureDatabase } from './database.ts';
 import { MODE_SETTINGS, permissionSettings } from './modes.ts';
 import { PLUGIN_SOURCE } from './plugin.ts';
 import { chosenShell, inlineSettings, merged, tuiSettings } from './settings.ts';
@@ -77,6 +78,7 @@ async function freePort(): Promise<number> {
 }
 
 export async function launch(context: LaunchContext): Promise<Launch<OpencodeState>> {
+  await ensureDatabase(context);
   const { mode, model, effort } = context.spec;
   const { conversationId } = context.details;
   if (model && !/^[^/]+\/./.test(model))
