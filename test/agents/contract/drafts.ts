@@ -24,13 +24,13 @@ export function draftContract({ kind, drafts }: TestAgent) {
 
   test('stages text for a person to submit', async () => {
     const { world, mcp, script, open } = await agentWorld();
-    const id = await open(kind);
-    await mcp.call('wait', { target: id });
+    const id = await open(kind, '--prompt', 'hello');
+    await world.json(['wait', id]);
     expect(await world.json(['send', id, 'staged words', '--no-enter'])).toMatchObject({ delivered: true });
     const person = await attach(world, id);
     await person.sees(/staged words/);
     expect(await mcp.call('wait', { target: id })).toMatchObject({ matched: true });
-    expect(script.requests).toEqual([]);
+    expect(script.requests).toHaveLength(1);
     person.type('\r');
     expect((await mcp.call('wait', { target: id, until: 'done' })).result.text).toBe(echoOf('staged words'));
     expect((await mcp.call('read', { target: id, view: 'transcript' })).text).toMatch(
