@@ -9,6 +9,8 @@ export type ErrorCode =
   | 'limit_exceeded'
   | 'needs_approval'
   | 'busy'
+  | 'work_at_risk'
+  | 'conflict'
   | 'session_gone'
   | 'program_missing'
   | 'program_failed'

@@ -3,6 +3,12 @@ import { readFileSync, statSync } from 'node:fs';
 import { getNodeValue, type Node, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
 import * as z from 'zod';
 import { MaestroError, messageOf } from './errors.ts';
+import type { Home } from './home.ts';
+import { ACCOUNTS_KEYS } from './keys/accounts.ts';
+import { DESKTOP_KEYS } from './keys/desktop.ts';
+import { PROCESSES_KEYS } from './keys/processes.ts';
+import { TREE_KEYS } from './keys/tree.ts';
+import { WORKTREES_KEYS } from './keys/worktrees.ts';
 import { MODES } from './modes.ts';
 import { explainIssue, withChoicesInLowerCase } from './validation.ts';
 
@@ -41,6 +47,11 @@ export const settingsSchema = z
       )
       .default('ctrl-^')
       .describe('The key that starts a command in `attach`. Most terminals send `ctrl-^` for Ctrl-6 too.'),
+    ...TREE_KEYS,
+    ...WORKTREES_KEYS,
+    ...ACCOUNTS_KEYS,
+    ...PROCESSES_KEYS,
+    ...DESKTOP_KEYS,
     'limits.depth': limit(4, 'Levels in the session tree.'),
     'limits.children': limit(16, 'Live children of one session.'),
     'limits.agents': limit(64, 'Agents running at once.'),
@@ -90,8 +101,8 @@ export class Settings {
   readonly #path: string;
   #cached: { stamp: string; values: SettingValues } | undefined;
 
-  constructor(path: string) {
-    this.#path = path;
+  constructor({ configFile }: Home) {
+    this.#path = configFile;
   }
 
   /** Looks at the file each time, so that a call made right after an edit sees it. */

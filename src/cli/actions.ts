@@ -6,6 +6,7 @@ import { findDaemon } from '../base/client/link.ts';
 import type { Home } from '../base/home.ts';
 import { tryConnect } from '../base/sockets.ts';
 import { UsageError } from './arguments.ts';
+import { CONFIG_ACTIONS } from './config.ts';
 import { print } from './output.ts';
 
 const DEFAULT_LOG_LINES = 200;
@@ -61,6 +62,7 @@ function printLog({ logFile }: Home, { lines = DEFAULT_LOG_LINES }: Reply): unde
 
 /** By verb. */
 export const LOCAL_ACTIONS: Record<string, (home: Home, input: Reply) => Promise<Reply | undefined> | undefined> = {
+  ...CONFIG_ACTIONS,
   'daemon start': (home) => callOnce(home, 'daemon_status', {}),
   'daemon status': status,
   'daemon stop': stop,

@@ -6,6 +6,7 @@ import { findHome } from '../base/home.ts';
 import { version } from '../base/install.ts';
 import { callOnce, LOCAL_ACTIONS } from './actions.ts';
 import { parseArguments, UsageError } from './arguments.ts';
+import { takeConfigFlags } from './config.ts';
 import { overviewHelp, verbHelp } from './help.ts';
 import { print, printError, printReply } from './output.ts';
 import { findVerb, verbsOf } from './verbs.ts';
@@ -49,13 +50,16 @@ process.on('uncaughtException', (error) => {
   process.exit(errnoOf(error) === 'EPIPE' ? EXIT.done : EXIT.failed);
 });
 
-main(process.argv.slice(2)).then(
-  (code) => {
-    process.exitCode = code;
-  },
-  (error) => {
-    printError(messageOf(error));
-    const misused = error instanceof UsageError || (error instanceof MaestroError && error.code === 'invalid_input');
-    process.exitCode = misused ? EXIT.usage : EXIT.failed;
-  },
-);
+Promise.resolve(process.argv.slice(2))
+  .then(takeConfigFlags)
+  .then(main)
+  .then(
+    (code) => {
+      process.exitCode = code;
+    },
+    (error) => {
+      printError(messageOf(error));
+      const misused = error instanceof UsageError || (error instanceof MaestroError && error.code === 'invalid_input');
+      process.exitCode = misused ? EXIT.usage : EXIT.failed;
+    },
+  );

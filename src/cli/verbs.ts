@@ -1,6 +1,7 @@
 // The CLI's verbs: one for each tool, and the few that act on this side of the socket.
 import type { Field, ToolCard } from '../base/client/contract.ts';
 import { UsageError } from './arguments.ts';
+import { CONFIG_VERBS } from './config.ts';
 
 function localVerb(verb: string, summary: string, fields: Omit<Field, 'required'>[] = []): ToolCard {
   const optional = fields.map((field) => ({ ...field, required: false }));
@@ -14,6 +15,7 @@ export const LOCAL_VERBS = [
     ]),
     cli: { positionals: ['target'] },
   },
+  ...CONFIG_VERBS,
   localVerb('daemon start', 'Start the daemon. Any other verb does so when it needs to.'),
   localVerb('daemon restart', 'Replace the daemon, as after an upgrade. Sessions and waits carry on.'),
   localVerb('daemon logs', 'Print the end of the log.', [

@@ -11,17 +11,22 @@ import { Settings } from '../base/settings.ts';
 import { listenOnLoopback } from '../base/sockets.ts';
 import { openStore } from '../base/store.ts';
 import { Trust } from '../base/workspaces.ts';
+import { Accounts } from '../sessions/accounts/accounts.ts';
 import { Asking } from '../sessions/asking.ts';
+import { Desktop } from '../sessions/desktop/desktop.ts';
 import { writeLauncher } from '../sessions/environment.ts';
 import { Launcher } from '../sessions/launcher.ts';
 import { Notices } from '../sessions/notices.ts';
+import { Processes } from '../sessions/processes/processes.ts';
 import { Questions } from '../sessions/questions.ts';
 import { Rights } from '../sessions/rights.ts';
 import { Sessions } from '../sessions/sessions.ts';
 import { Swaps } from '../sessions/swaps.ts';
 import type { Hosts } from '../sessions/terminal/host-link.ts';
+import { Timeline } from '../sessions/timeline/timeline.ts';
 import { Tree } from '../sessions/tree.ts';
 import { Viewers } from '../sessions/viewers.ts';
+import { Worktrees } from '../sessions/worktrees/worktrees.ts';
 import { CATALOG } from '../tools/catalog.ts';
 import type { DaemonControl, Services } from '../tools/tool.ts';
 import { Callers } from './callers.ts';
@@ -50,7 +55,7 @@ async function listenForHttp(server: Server, configured: number, remembered: num
 }
 
 export async function serveDaemon(home: Home, hosts: Hosts): Promise<void> {
-  const settings = new Settings(home.configFile);
+  const settings = new Settings(home);
   const identity = openStore(join(home.stateDir, 'daemon.json'), IDENTITY_FORMAT, identitySchema, {
     port: 0,
     sessionSecret: newSecret(),
@@ -74,9 +79,11 @@ export async function serveDaemon(home: Home, hosts: Hosts): Promise<void> {
   const questions = new Questions(join(home.stateDir, 'questions.json'), events);
   const tree = new Tree(home.stateDir, { events, launcher, questions });
   const rights = new Rights(tree, settings);
-  const parts = { tree, rights, launcher, settings, trust, events, questions };
+  const basics = { home, hosts, tree, rights, launcher, settings, trust, events, questions };
+  const parts = { ...basics, accounts: new Accounts(basics), worktrees: new Worktrees(basics) };
   const sessions = new Sessions(parts);
   const swaps = new Swaps(parts, sessions);
+  parts.accounts.start(sessions, swaps);
   const asking = new Asking(parts);
   new Notices(tree, questions, launcher);
   const callers = new Callers(tree, tokens, settings);
@@ -107,15 +114,14 @@ export async function serveDaemon(home: Home, hosts: Hosts): Promise<void> {
     },
   };
   const services: Services = {
-    home,
+    ...parts,
+    processes: new Processes(parts),
+    timeline: new Timeline(parts),
+    desktop: new Desktop(parts),
     sessions,
     swaps,
     viewers: new Viewers(parts, sessions),
     asking,
-    questions,
-    tree,
-    rights,
-    events,
     daemon,
     catalog: CATALOG,
   };

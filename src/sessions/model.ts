@@ -54,6 +54,10 @@ export const launchSpecSchema = z.object({
   model: z.string().optional(),
   effort: z.string().optional(),
   mode: z.enum(MODES).optional(),
+  /** Absent for the user's own login. */
+  account: z.string().optional(),
+  /** The session is there to sign the account in. */
+  login: z.boolean().optional(),
 });
 
 export type LaunchSpec = z.infer<typeof launchSpecSchema>;
@@ -81,6 +85,8 @@ export const sessionRecordSchema = z.object({
   notifies: z.string().optional(),
   /** The rights that the owner has allowed it for good. */
   grants: z.array(z.string()).optional(),
+  /** It is quiet until then. */
+  snoozedUntil: z.number().optional(),
   /** From `status_set`. It lasts until the next turn starts. */
   override: z.object({ status: z.enum(STATUSES), reason: z.string().optional() }).optional(),
   /** The conversations that swaps have put aside, oldest first. */

@@ -82,6 +82,10 @@ export class Session implements ProcessOwner {
     return this.provider.agent ? (this.record.details.mode ?? this.record.spec.mode) : 'full';
   }
 
+  get model(): string | undefined {
+    return this.record.details.model ?? this.record.spec.model;
+  }
+
   get usage(): Usage | undefined {
     return this.record.shelf === 'live' ? this.turns.checkpoint.usage : this.record.usage;
   }
@@ -236,7 +240,8 @@ export class Session implements ProcessOwner {
         const { outcome } = (state === 'ended' && this.turns.resultOf(turnId)) || {};
         if (state === 'running') this.#emit('turn.started', { turnId, origin });
         if (state === 'running' && this.record.override) this.amend({ override: undefined });
-        if (outcome) this.#emit('turn.ended', { turnId, outcome });
+        if (outcome)
+          this.#emit('turn.ended', { turnId, outcome, kind: this.provider.kind, model: this.model, ...this.usage });
         if (outcome === 'interrupted') this.#services.questions.abandon(this.id);
       }
     });

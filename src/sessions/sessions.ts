@@ -2,32 +2,28 @@
 import { randomUUID } from 'node:crypto';
 import { resolve } from 'node:path';
 import { MaestroError } from '../base/errors.ts';
-import type { EventLog } from '../base/events.ts';
 import { headCommit } from '../base/git.ts';
 import type { Environment } from '../base/home.ts';
 import { log, warn } from '../base/log.ts';
-import type { Settings } from '../base/settings.ts';
-import { existingFolder, type Trust } from '../base/workspaces.ts';
+import { existingFolder } from '../base/workspaces.ts';
+import type { Accounts } from './accounts/accounts.ts';
 import { agentOf, type Caller, senderOf } from './caller.ts';
-import { type Launcher, sessionIdOfTerminal } from './launcher.ts';
+import { sessionIdOfTerminal } from './launcher.ts';
 import { assertSize, compactMessage, composeMessage, titleFrom } from './messages.ts';
 import type { CallKey, LaunchSpec } from './model.ts';
 import { withdrawNotice } from './notices.ts';
+import type { Parts } from './parts.ts';
 import { byKind, PROVIDERS } from './providers/index.ts';
 import type { Provider } from './providers/provider.ts';
-import type { Rights } from './rights.ts';
 import type { Session } from './session.ts';
 import type { HostLink } from './terminal/host-link.ts';
 import type { Tree } from './tree.ts';
 import type { NewTurn } from './turns.ts';
+import type { Worktrees } from './worktrees/worktrees.ts';
 
-export interface SessionsOptions {
-  tree: Tree;
-  rights: Rights;
-  launcher: Launcher;
-  settings: Settings;
-  trust: Trust;
-  events: EventLog;
+export interface SessionsOptions extends Parts {
+  accounts: Accounts;
+  worktrees: Worktrees;
 }
 
 export interface OpenRequest extends Omit<LaunchSpec, 'cwd'> {
@@ -37,6 +33,8 @@ export interface OpenRequest extends Omit<LaunchSpec, 'cwd'> {
   parent?: Session;
   trust?: boolean;
   notify?: boolean;
+  worktree?: boolean;
+  branch?: string;
   key?: CallKey;
 }
 
@@ -117,10 +115,22 @@ export class Sessions {
     const message =
       prompt === undefined ? undefined : composeMessage(prompt, caller, provider.agent, this.#options.settings);
     const env = await caller.environment();
-    // Nothing waits from here until the session is stored, so two calls with one key cannot both create it.
-    const earlier = key && this.#tree.live.find(({ record }) => record.key?.name === key.name);
-    if (earlier) assertSameCall(key, earlier.record.key?.digest);
-    const session = earlier ?? this.#create(caller, provider, request, env);
+    const earlier = (): Session | undefined => {
+      const found = key && this.#tree.live.find(({ record }) => record.key?.name === key.name);
+      if (found) assertSameCall(key, found.record.key?.digest);
+      return found;
+    };
+    // Nothing waits in here until the session is stored, so two calls with one key cannot both create it.
+    const create = async (cwd: string): Promise<Session> =>
+      earlier() ?? this.#create(caller, provider, request, cwd, env);
+    const start = async (): Promise<Session> => {
+      const cwd = this.#folderFor(caller, request.cwd ?? '.', env);
+      const { worktree, branch, title } = request;
+      return worktree || branch
+        ? this.#options.worktrees.opening(caller, { cwd, branch, title, key }, create)
+        : create(cwd);
+    };
+    const session = earlier() ?? (await start());
     let turnId = session.turns.byKey(FIRST_PROMPT.name)?.id;
     if (!session.running && !session.gone && (!turnId || wasLost(session, turnId))) {
       turnId =
@@ -234,18 +244,22 @@ export class Sessions {
     return id;
   }
 
-  #create(caller: Caller, provider: Provider, request: OpenRequest, env: Environment): Session {
-    const { rights, settings, trust, events } = this.#options;
-    const { kind, effort, title, prompt, parent, key } = request;
-    assertSupported(provider, request);
-    const mode = rights.modeFor(caller, provider, request.mode);
+  #folderFor(caller: Caller, given: string, env: Environment): string {
     const cwd = existingFolder(
       resolve(
         caller.cwd,
-        (request.cwd ?? '.').replace(/^~(?=\/|$)/, () => env.HOME ?? '~'),
+        given.replace(/^~(?=\/|$)/, () => env.HOME ?? '~'),
       ),
     );
-    rights.assertWorkspace(caller, cwd);
+    this.#options.rights.assertWorkspace(caller, cwd);
+    return cwd;
+  }
+
+  #create(caller: Caller, provider: Provider, request: OpenRequest, cwd: string, env: Environment): Session {
+    const { rights, settings, trust, events, accounts } = this.#options;
+    const { kind, effort, title, prompt, parent, key } = request;
+    assertSupported(provider, request);
+    const mode = rights.modeFor(caller, provider, request.mode);
     provider.findProgram(env);
     parent?.assertNotGone();
 
@@ -262,12 +276,13 @@ export class Sessions {
     const total = this.#tree.live.length + 1;
     settings.enforce('limits.sessions', total, `That would make ${total} live sessions`, 'Archive some');
     this.assertRoomToRun(provider);
+    const account = accounts.choose(caller, provider, request.account);
 
     if (request.trust !== undefined && caller.role === 'owner') trust.set(cwd, request.trust);
     const session = this.#tree.add({
       id: randomUUID(),
       title,
-      spec: { kind, cwd, effort, mode, model: modelOf(request.model) },
+      spec: { kind, cwd, effort, mode, model: modelOf(request.model), account, login: request.login },
       details: provider.agent && prompt && !prompt.startsWith('/') ? { title: titleFrom(prompt) } : {},
       notifies: request.notify ? receiverOf(caller) : undefined,
       parentId: parent?.id,

@@ -74,7 +74,7 @@ export function detailOf(session: Session): z.infer<typeof sessionRowSchema> & z
     statusReason: session.gone ?? hold?.reason ?? record.override?.reason ?? null,
     question: session.question ?? null,
     queued: process ? session.turns.inState('queued').length : 0,
-    model: record.details.model ?? record.spec.model ?? null,
+    model: session.model ?? null,
     effort: record.spec.effort ?? null,
     mode: session.mode ?? 'ask',
     contextTokens: usage?.contextTokens ?? null,

@@ -1,18 +1,25 @@
 // Every tool, in the order that listings show them.
 import { chosenToolsets } from '../base/client/toolsets.ts';
+import { ACCOUNT_TOOLS } from './accounts.ts';
 import { archive } from './archive.ts';
 import { attachInput, attachStream } from './attach.ts';
 import { compact } from './compact.ts';
 import { connect } from './connect.ts';
 import { daemonStatus, daemonStop } from './daemon.ts';
 import { call, help, query } from './discovery.ts';
+import { HEALTH_TOOLS } from './health.ts';
 import { id, list, statusSet } from './list.ts';
+import { WORKTREE_TOOLS } from './merge.ts';
 import { open } from './open.ts';
 import { parked } from './parked.ts';
+import { PROCESS_TOOLS } from './processes.ts';
 import { answer, ask, finish, questions } from './questions.ts';
 import { read } from './read.ts';
 import { send, sendKey } from './send.ts';
+import { SETTINGS_TOOLS } from './settings.ts';
+import { SUPPORT_TOOLS } from './support.ts';
 import { swap } from './swap.ts';
+import { TIMELINE_TOOLS } from './timeline.ts';
 import type { Tool } from './tool.ts';
 import { wait } from './wait.ts';
 
@@ -35,6 +42,13 @@ const TOOLS = [
   attachStream,
   attachInput,
   id,
+  ...WORKTREE_TOOLS,
+  ...ACCOUNT_TOOLS,
+  ...PROCESS_TOOLS,
+  ...TIMELINE_TOOLS,
+  ...SUPPORT_TOOLS,
+  ...SETTINGS_TOOLS,
+  ...HEALTH_TOOLS,
   help,
   query,
   call,

@@ -4,16 +4,22 @@ import type { CliSpelling, Reply } from '../base/client/contract.ts';
 import type { Toolset } from '../base/client/toolsets.ts';
 import type { EventLog } from '../base/events.ts';
 import type { Home } from '../base/home.ts';
+import type { Settings } from '../base/settings.ts';
+import type { Accounts } from '../sessions/accounts/accounts.ts';
 import type { Asking } from '../sessions/asking.ts';
 import type { Caller } from '../sessions/caller.ts';
+import type { Desktop } from '../sessions/desktop/desktop.ts';
 import type { CallKey } from '../sessions/model.ts';
+import type { Processes } from '../sessions/processes/processes.ts';
 import type { Questions } from '../sessions/questions.ts';
 import type { Rights, TargetAccess } from '../sessions/rights.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 import type { Swaps } from '../sessions/swaps.ts';
+import type { Timeline } from '../sessions/timeline/timeline.ts';
 import type { Tree } from '../sessions/tree.ts';
 import type { Viewers } from '../sessions/viewers.ts';
+import type { Worktrees } from '../sessions/worktrees/worktrees.ts';
 import type { Page } from './paging.ts';
 
 export const daemonStatusSchema = z.object({
@@ -44,6 +50,12 @@ export interface Services {
   swaps: Swaps;
   viewers: Viewers;
   asking: Asking;
+  settings: Settings;
+  worktrees: Worktrees;
+  accounts: Accounts;
+  processes: Processes;
+  timeline: Timeline;
+  desktop: Desktop;
   questions: Questions;
   tree: Tree;
   rights: Rights;

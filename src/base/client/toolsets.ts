@@ -1,7 +1,7 @@
 // The groups of tools that a client may choose to list.
 import { MaestroError } from '../errors.ts';
 
-const TOOLSETS = ['core', 'sessions', 'daemon'] as const;
+const TOOLSETS = ['core', 'sessions', 'labels', 'accounts', 'processes', 'settings', 'support', 'daemon'] as const;
 
 export type Toolset = (typeof TOOLSETS)[number];
 

@@ -1,0 +1,2 @@
+// The settings of this area.
+export const TREE_KEYS = {};
