@@ -2,6 +2,7 @@
 import { MaestroError, messageOf } from '../base/errors.ts';
 import { log } from '../base/log.ts';
 import { Alarm } from './alarm.ts';
+import { messageToType } from './cut-short.ts';
 import { Leftover } from './leftover.ts';
 import type { Ending } from './model.ts';
 import type { Process } from './process.ts';
@@ -126,7 +127,8 @@ export class Courier {
     const awaitsPrompt = next && this.#parked.has(next.id) && stance.activity !== 'idle';
     const open = (stance.listening && !awaitsPrompt) || (stance.steerable && next?.steer && isPlain(next));
     const leftToSwaps = next?.swap && !swapAwaitsComposer(next, process);
-    if (sent || !open || leftToSwaps || !(next || this.covered)) return this.#meet(undefined);
+    const awaitsRoom = next?.delivered && stance.limit;
+    if (sent || !open || leftToSwaps || awaitsRoom || !(next || this.covered)) return this.#meet(undefined);
 
     const checks =
       stance.checksComposer === 'touched' ? state.touched : stance.checksComposer !== 'never' || !!next?.swap;
@@ -181,7 +183,7 @@ export class Courier {
       if (await process.write({ data: before, cursor })) this.#asideFor = turn.id;
       return;
     }
-    const { id: turnId, message = { text: '' } } = turn;
+    const [turnId, message] = [turn.id, messageToType(turn)];
     try {
       const keys = await process.provider.encode(message, process.state.tracker, process.device);
       const written = await process.write({ data: before + keys + after, cursor, turnId });

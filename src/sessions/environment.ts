@@ -35,16 +35,20 @@ function proxyExemption(env: Environment): Environment {
 /** Holds what the variables that a provider set were before, as JSON. Null stands for none. */
 const OVERRIDDEN = 'MAESTRO_OVERRIDDEN';
 
-/** Adds a provider's variables in such a way that `sessionEnvironment` can take them out again. */
-export function withOverrides(env: Environment, overrides: Environment = {}): Environment {
+/** Null and undefined take a variable away. */
+function changed(env: Environment, changes: Record<string, string | null | undefined> = {}): Environment {
+  const entries = Object.entries({ ...env, ...changes });
+  return Object.fromEntries(entries.flatMap(([name, value]) => (typeof value === 'string' ? [[name, value]] : [])));
+}
+
+/** Sets a provider's or an account's variables in such a way that `sessionEnvironment` can undo it. */
+export function withOverrides(env: Environment, overrides: Partial<Environment> = {}): Environment {
   const before = Object.fromEntries(Object.keys(overrides).map((name) => [name, env[name] ?? null]));
-  return { ...env, ...overrides, [OVERRIDDEN]: JSON.stringify(before) };
+  return { ...changed(env, overrides), [OVERRIDDEN]: JSON.stringify(before) };
 }
 
 function withoutOverrides({ [OVERRIDDEN]: stored = '', ...env }: Environment): Environment {
-  const before = z.record(z.string(), z.string().nullable()).safeParse(parseJson(stored)).data;
-  const entries = Object.entries({ ...env, ...before });
-  return Object.fromEntries(entries.flatMap(([name, value]) => (value === null ? [] : [[name, value]])));
+  return changed(env, z.record(z.string(), z.string().nullable()).safeParse(parseJson(stored)).data);
 }
 
 /** The opener's environment, without what its own agent and terminal added, and with `maestro` on the PATH. */

@@ -7,7 +7,10 @@ import type { Environment, Home } from '../base/home.ts';
 import type { Settings } from '../base/settings.ts';
 import { existingFolder, type Trust } from '../base/workspaces.ts';
 import { sessionEnvironment, withOverrides } from './environment.ts';
+import type { LaunchSpec } from './model.ts';
 import { PROVIDERS } from './providers/index.ts';
+import type { Launch } from './providers/provider.ts';
+import { SIGNING_IN } from './providers/sign-in.ts';
 import type { Session } from './session.ts';
 import type { HostLink, Hosts } from './terminal/host-link.ts';
 import type { TerminalSpec } from './terminal/protocol.ts';
@@ -17,6 +20,13 @@ export interface Prepared {
   spec: TerminalSpec;
   /** The provider's first state. */
   state: unknown;
+}
+
+export interface AccountLaunch {
+  usersHome: string;
+  variables: Partial<Environment>;
+  /** The arguments of the command that runs in place of the agent. */
+  signIn?: string[];
 }
 
 export interface LauncherOptions {
@@ -31,6 +41,8 @@ export interface LauncherOptions {
 export const sessionIdOfTerminal = (terminalId: string): string => terminalId.replace(/\..*/, '');
 
 export class Launcher {
+  /** Set by the accounts, which are made later. */
+  accounts: { prepare(spec: LaunchSpec, env: Environment): Promise<AccountLaunch | undefined> } | undefined;
   readonly #options: LauncherOptions;
 
   constructor(options: LauncherOptions) {
@@ -62,12 +74,17 @@ export class Launcher {
     this.cleanUp(session.id);
     const folder = this.#folderOf(session.id);
     makeFolder(folder);
-    const launch = await provider.launch({ spec, details, trusted, program, env, mcpUrl, hookUrl, home, folder });
+    const account = await this.accounts?.prepare(spec, env);
+    const context = { spec, details, trusted, program, mcpUrl, hookUrl, home, folder, account };
+    const launch: Launch<unknown> = account?.signIn
+      ? { args: account.signIn, state: SIGNING_IN }
+      : await provider.launch({ ...context, env: account ? withOverrides(env, account.variables) : env });
+    const overrides = { ...account?.variables, ...launch.env };
     const { args, shell, state } = launch;
     return {
       host,
       state,
-      spec: { id, program, args, cwd, env: withOverrides(env, launch.env), hookToken: token, shell },
+      spec: { id, program, args, cwd, env: withOverrides(env, overrides), hookToken: token, shell },
     };
   }
 

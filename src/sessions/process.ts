@@ -5,9 +5,11 @@ import { log } from '../base/log.ts';
 import { Alarm } from './alarm.ts';
 import { controlsOf } from './controls.ts';
 import { Courier, type Parking } from './courier.ts';
+import { byTheClock, putBack, takeUp, untilReset } from './cut-short.ts';
 import type { Details } from './model.ts';
 import { byKind, PROVIDERS } from './providers/index.ts';
 import type { Agent, Connection, Dialog, Fact, Provider, Signal, Stance } from './providers/provider.ts';
+import { SIGNING_IN, signingIn } from './providers/sign-in.ts';
 import type { HostLink } from './terminal/host-link.ts';
 import type { Exit, JournalEntry, Screen, TerminalSpec, Write } from './terminal/protocol.ts';
 import type { Checkpoint, Turns } from './turns.ts';
@@ -48,12 +50,13 @@ export class Process {
   readonly #courier: Courier;
   readonly #watches = new Watches(this);
   readonly #startupAlarm = new Alarm();
+  readonly #resetAlarm = new Alarm();
   #startupMs = 0;
   #slowToStart = false;
   #released = false;
 
   constructor(owner: ProcessOwner, host: HostLink, state: TerminalCheckpoint) {
-    this.provider = owner.provider;
+    this.provider = state.tracker === SIGNING_IN ? signingIn(owner.provider) : owner.provider;
     this.#owner = owner;
     this.host = host;
     this.state = state;
@@ -73,7 +76,7 @@ export class Process {
   }
 
   get stance(): Stance {
-    return this.provider.stance(this.state.tracker);
+    return byTheClock(this.provider.stance(this.state.tracker));
   }
 
   /** The agent that takes messages here: the session's own, or one that was started by hand in its shell. */
@@ -186,6 +189,7 @@ export class Process {
     this.host.followers.delete(this.state.id);
     this.#courier.stop();
     this.#startupAlarm.stop();
+    this.#resetAlarm.stop();
     this.#watches.follow({});
     this.connection?.close();
     this.signalled.emit();
@@ -209,6 +213,8 @@ export class Process {
   #apply(fact: Fact): boolean {
     const { turns } = this.#owner;
     const { usage } = turns.checkpoint;
+    if (fact.type === 'started') takeUp(turns);
+    if (fact.type === 'ended' && fact.limited && putBack(turns)) return true;
     if (fact.type === 'details') this.#owner.learn(fact.details);
     // What is in the composer after a person has typed is theirs.
     else if (fact.type === 'leftover') this.state.leftover = !this.state.touched;
@@ -226,6 +232,10 @@ export class Process {
     this.#startupAlarm.follow(starting ? stance.activity : undefined, this.#startupMs, () => {
       this.#slowToStart = true;
       this.announce();
+    });
+    untilReset(this.#resetAlarm, stance.limit ? stance.limitResetsAt : undefined, () => {
+      this.announce();
+      this.#afterChange();
     });
     this.#watches.follow(stance);
     this.connection?.stateChanged?.();

@@ -3,7 +3,7 @@
 // A swap is a turn in the session's queue. So it waits for the running turn, holds later messages back for the
 // successor, and survives a restart of the daemon, as any message does.
 import { isUtf8 } from 'node:buffer';
-import { readFileSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { MaestroError, messageOf } from '../base/errors.ts';
 import type { Environment } from '../base/home.ts';
@@ -11,6 +11,8 @@ import { log } from '../base/log.ts';
 import { isWider, type Mode } from '../base/modes.ts';
 import { type Caller, senderOf } from './caller.ts';
 import { swapAwaitsComposer } from './courier.ts';
+import { cutShort } from './cut-short.ts';
+import { sessionEnvironment, withOverrides } from './environment.ts';
 import { assertSize, cleanText, withoutMentions } from './messages.ts';
 import type { CallKey, Details, LaunchSpec } from './model.ts';
 import handoffPrompt from './prompts/handoff.md';
@@ -20,7 +22,7 @@ import type { Session } from './session.ts';
 import { assertSameCall, assertSupported, modelOf, type Sessions, type SessionsOptions } from './sessions.ts';
 import type { Turn } from './turns.ts';
 
-export interface SwapRequest extends Pick<LaunchSpec, 'model' | 'effort' | 'mode'> {
+export interface SwapRequest extends Pick<LaunchSpec, 'model' | 'effort' | 'mode' | 'account'> {
   to?: string;
   resume?: string;
   handoff?: string;
@@ -31,6 +33,12 @@ export interface SwapRequest extends Pick<LaunchSpec, 'model' | 'effort' | 'mode
 }
 
 const handoffKey = (swapTurnId: string): string => `handoff of ${swapTurnId}`;
+
+/** One agent's default must not switch another's guards off. */
+const modeInEffect = ({ mode, record }: Session): Mode | undefined => (mode === 'full' ? record.spec.mode : mode);
+
+const isSameConversation = (before: Details, after: Details): boolean =>
+  before.conversationId !== undefined && before.conversationId === after.conversationId;
 
 export class Swaps {
   readonly #options: SessionsOptions;
@@ -55,6 +63,8 @@ export class Swaps {
       return earlier.id;
     }
     if (session.record.shelf !== 'live' || handoffAuto) session.assertNotGone();
+    if (session.record.spec.login)
+      throw new MaestroError('invalid_input', `Session ${session.name} only signs an account in. Open a new one.`);
     if (!session.provider.agent && handoffAuto)
       throw new MaestroError('invalid_input', 'A shell cannot write a handoff.');
     const { spec, details } = this.#successorOf(caller, session, request);
@@ -63,7 +73,8 @@ export class Swaps {
     byKind(PROVIDERS, spec.kind).findProgram(env);
     if (!session.running || !session.provider.agent) this.#sessions.assertRoomToRun(byKind(PROVIDERS, spec.kind));
     const own = session === caller.session;
-    if (!force) await assertAtRest(session, own);
+    await this.#assertCanStart(spec, details, env);
+    if (!force) await assertAtRest(session, own, isSameConversation(session.record.details, details));
     if (session.turns.queue.some(({ swap }) => swap))
       throw new MaestroError('busy', `Session ${session.name} is being swapped already.`);
 
@@ -91,6 +102,18 @@ export class Swaps {
     return id;
   }
 
+  /** Carries the conversation over to another account, where the turn that a limit cut short goes on. */
+  moveAfterLimit(session: Session, account: string | undefined): void {
+    const { spec, details } = session.record;
+    const { conversationId, transcript, title } = details;
+    const swap = {
+      spec: { ...spec, cwd: session.cwd, mode: modeInEffect(session), account },
+      details: { conversationId, transcript, title },
+      previous: conversationId,
+    };
+    session.enqueue({ from: 'maestro', first: true, message: { text: '' }, swap });
+  }
+
   failedStart({ record, provider, turns }: Session, cause = turns.checkpoint.exit?.screen ?? ''): MaestroError {
     const earlier = record.earlier?.at(-1)?.details.conversationId;
     const wayBack = earlier ? ` Swap with resume ${earlier} to go back.` : '';
@@ -104,7 +127,9 @@ export class Swaps {
 
   #successorOf(caller: Caller, session: Session, request: SwapRequest): { spec: LaunchSpec; details: Details } {
     const { record, provider: outgoing } = session;
-    const { resume } = request;
+    const { account, handoff, handoffAuto, to = outgoing.kind } = request;
+    const changesOnlyAccount = account !== undefined && to === outgoing.kind && !handoff && !handoffAuto;
+    const { resume = changesOnlyAccount ? record.details.conversationId : undefined } = request;
     const conversations = [...(record.earlier ?? []), { kind: outgoing.kind, details: record.details }];
     const known = conversations.findLast(({ details }) => resume && details.conversationId === resume);
     const provider = byKind(PROVIDERS, request.to ?? known?.kind ?? outgoing.kind);
@@ -128,16 +153,35 @@ export class Swaps {
       model: request.model === undefined ? kept?.model : modelOf(request.model),
       effort: request.effort ?? kept?.effort,
       mode: this.#options.rights.modeFor(caller, provider, request.mode ?? this.#modeKept(caller, session)),
+      account: kept && account === undefined ? kept.account : this.#options.accounts.choose(caller, provider, account),
     };
     const { conversationId = resume, transcript, title } = known?.details ?? {};
     return { spec, details: { conversationId, transcript, title } };
   }
 
+  /** What would stop the successor must be found while the outgoing agent still runs. */
+  async #assertCanStart(
+    spec: LaunchSpec,
+    { conversationId: id, transcript }: Details,
+    openers: Environment,
+  ): Promise<void> {
+    const { accounts, home } = this.#options;
+    const users = sessionEnvironment(openers, home);
+    const env = withOverrides(users, (await accounts.prepare(spec, users))?.variables);
+    // A conversation that never reached the disk starts afresh.
+    if (!id || (transcript && !existsSync(transcript))) return;
+    if (byKind(PROVIDERS, spec.kind).agent?.findsConversation?.({ id, transcript }, env) !== false) return;
+    throw new MaestroError(
+      'not_found',
+      `${spec.kind} has no conversation "${id}", so nothing was swapped. "list" with "full" shows each agentSessionId.`,
+    );
+  }
+
   /** The user's own setting for another agent may be wider, so the mode in effect is carried over. */
-  #modeKept(caller: Caller, { provider, record, mode }: Session): Mode | undefined {
+  #modeKept(caller: Caller, session: Session): Mode | undefined {
+    const { provider, mode } = session;
     if (!provider.agent) return undefined;
-    // One agent's default must not switch another's guards off.
-    if (caller.role === 'owner') return mode === 'full' ? record.spec.mode : mode;
+    if (caller.role === 'owner') return modeInEffect(session);
     const ceiling = this.#options.rights.ceilingOf(caller);
     return isWider(mode ?? 'ask', ceiling) ? ceiling : (mode ?? 'ask');
   }
@@ -202,7 +246,10 @@ export class Swaps {
         details: { title: before.title, ...details },
         earlier: putAside ? [...others, { kind, details: before }] : others,
       });
-      turns.checkpoint.usage = undefined;
+      if (!isSameConversation(before, details)) {
+        turns.checkpoint.usage = undefined;
+        turns.end(cutShort(turns), { outcome: 'interrupted', text: 'The session was swapped.' }, true);
+      }
       // A command was meant for the program that has gone, and a shell's must not become a prompt.
       const stale = turns.queue.filter(
         (turn) => !turn.swap && (!agent || turn.message?.command || turn.message?.compact),
@@ -211,20 +258,26 @@ export class Swaps {
       if (text)
         session.enqueue({ message: { text }, key: { name: handoffKey(id) }, from, role, first: true }, record.notifies);
       turns.endQuietly(id, { outcome: 'completed', text: '' }, true);
-      this.#options.events.append('session.swapped', { sessionId: session.id, kind: spec.kind });
+      this.#options.events.append('session.swapped', {
+        sessionId: session.id,
+        kind: spec.kind,
+        accountId: spec.account,
+      });
     };
     await session.restart('The session was swapped.', change, () => this.#options.launcher.prepare(session, env));
   }
 }
 
 /** A session that swaps itself is in a turn, and the swap waits for its end. */
-async function assertAtRest(session: Session, own: boolean): Promise<void> {
+async function assertAtRest(session: Session, own: boolean, keepsConversation: boolean): Promise<void> {
   const { process, turns, name, status } = session;
   const refusal = (why: string): MaestroError =>
     new MaestroError('busy', `Session ${name} ${why}, or swap with "force".`);
   const composer =
     process?.state.touched && process.provider.readComposer(await process.screen(), process.state.tracker);
   if (composer === 'draft') throw refusal('has a draft in its composer. Submit or clear it');
+  // Work that waits for room is what a change of account is for.
+  if (keepsConversation && cutShort(turns).length > 0) return;
   if (!own && (turns.hasOpen || process?.stance.activity === 'working'))
     throw refusal(`has work under way (${status}). Wait for it`);
 }

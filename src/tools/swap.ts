@@ -22,6 +22,7 @@ export const swap = defineTool({
         .regex(/^\w[\w-]*$/, 'expected the id of a conversation')
         .optional()
         .describe('An agentSessionId to continue.'),
+      account: z.string().trim().min(1).optional().describe('An id, user or auto. Keeps the conversation.'),
       handoff: z.string().min(1).optional().describe('A file with the first prompt.'),
       handoffAuto: flag('The outgoing agent writes the handoff.'),
       include: z.string().optional().describe('With handoffAuto: what to cover.'),
@@ -34,6 +35,7 @@ export const swap = defineTool({
     id: z.string(),
     swapped: z.boolean().optional(),
     kind: z.string().optional(),
+    accountId: z.string().nullable().optional().describe("Null for the user's own login."),
     turnId: z.string().optional().describe("The successor's first turn, if it was given a handoff."),
     previous: z
       .string()
@@ -46,7 +48,11 @@ export const swap = defineTool({
     positionals: ['target'],
     stdin: ['include'],
     success: 'swapped',
-    examples: ['swap api --to codex --handoff-auto --include "the retry logic"', 'swap api --resume <agentSessionId>'],
+    examples: [
+      'swap api --to codex --handoff-auto --include "the retry logic"',
+      'swap api --resume <agentSessionId>',
+      'swap api --account work',
+    ],
   },
   async run(request, call) {
     const session = call.target();
@@ -68,6 +74,7 @@ export const swap = defineTool({
       id,
       swapped,
       kind: session.provider.kind,
+      accountId: call.accounts.factsOf(session).accountId,
       turnId: call.swaps.firstTurnAfter(session, turn),
       previous,
       ...rest,

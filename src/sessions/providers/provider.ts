@@ -23,8 +23,8 @@ export type Fact =
   | { type: 'prompt'; text: string }
   /** The conversation has been compacted, in the running turn. */
   | { type: 'compacted' }
-  /** What was running is over. */
-  | { type: 'ended'; ending: Ending }
+  /** What was running is over. With `limited`, it may go on once the `Stance.limit` that stopped it has lifted. */
+  | { type: 'ended'; ending: Ending; limited?: boolean }
   /** A typed turn was not read, or only up to `rest`, and must be delivered again unless it was `discarded`. */
   | { type: 'returned'; turnId: string; rest?: string; discarded?: boolean }
   /** The program may have put the last message back in its composer. */
@@ -79,6 +79,8 @@ export interface Stance {
   dialog?: Dialog;
   /** Set while a usage limit holds. */
   limit?: string;
+  /** When that limit lifts, in epoch milliseconds. */
+  limitResetsAt?: number;
   /** Something is due that may never come. The time starts afresh when `what` changes. */
   awaits?: { what: string; ms: number };
   /** Asks for `refresh` signals as a file changes, which need not exist yet, and for `screen` signals. */
@@ -103,6 +105,8 @@ export interface LaunchContext {
   home: Home;
   /** An empty, private folder for this process, which is removed when it ends. */
   folder: string;
+  /** Set for an account other than the user's own. `env` then leads to the account's home. */
+  account?: { usersHome: string };
 }
 
 export interface Launch<State> {
@@ -165,6 +169,52 @@ export interface Connection {
   close(): void;
 }
 
+export interface UsageWindow {
+  usedPercent: number;
+  /** In epoch milliseconds. */
+  resetsAt: number | null;
+}
+
+/** How much of a subscription was used, as its agent knew `at` that time. */
+export interface Windows {
+  at: number;
+  fiveHour?: UsageWindow;
+  sevenDay?: UsageWindow;
+}
+
+/** What an agent's own commands say of a login. */
+export interface Inspection {
+  signedIn?: boolean;
+  windows?: Windows;
+  /** What was done and what could not be, for a person to read. */
+  did: string;
+}
+
+/** What it takes to give an agent several logins, each in a home of its own. */
+export interface AccountSupport<State> {
+  homeVariable: string;
+  homeIn(env: Environment): string;
+  /** The variables that would take the place of a home's login. */
+  overriding: string[];
+  /** The entries of the user's home that an account's home links to. None may hold a login. */
+  shared: RegExp;
+  /** The shared folder that holds the conversations. */
+  conversations: string;
+  /** Copies what cannot be linked, before each start. `env` is the user's. */
+  furnish?(home: string, usersHome: string, env: Environment): void;
+  /** Fails if the user's settings would have the agent ignore an account's login. */
+  assertUsable?(usersHome: string): Promise<void>;
+  /** The arguments of a command that exits with 0 once a person has signed in. */
+  loginArgs: string[];
+  /** For a login that is kept in the system's keychain, and so would outlive its home. */
+  logoutArgs?: string[];
+  hasLoginFile(home: string): boolean;
+  /** With `loginOnly` it asks no service. */
+  inspect(program: string, env: Environment, loginOnly: boolean): Promise<Inspection>;
+  /** What a running program has told of its login. */
+  reportIn(state: State): { home?: string; windows?: Windows };
+}
+
 export interface Agent<State> {
   /** The newest version that the tests run. */
   testedVersion: string;
@@ -180,6 +230,10 @@ export interface Agent<State> {
   efforts?: string[];
   /** Where it is false, a `compact` message has no text. */
   compactTakesInstructions: boolean;
+  /** Absent where the agent has only the user's own login. */
+  accounts?: AccountSupport<State>;
+  /** Whether a start with this environment would find the conversation. Absent where only a start can tell. */
+  findsConversation?(conversation: { id: string; transcript?: string }, env: Environment): boolean;
   /** Absent where a draft cannot be given back. */
   stash?(screen: Screen): Stash | Unstashable;
   /** Answers the open dialog, unless the `Connection` does. `observe` still has to see it close. */

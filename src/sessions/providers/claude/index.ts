@@ -4,14 +4,23 @@ import { findProgram } from '../../../base/programs.ts';
 import { readRuledComposer } from '../composer.ts';
 import type { Connector, Provider } from '../provider.ts';
 import { without, withoutPathEntries } from '../variables.ts';
+import { accounts, findsConversation } from './accounts.ts';
 import { encode, stash } from './input.ts';
 import { launch } from './launch.ts';
 import { answer } from './requests.ts';
 import { type ClaudeState, observe, stance } from './signals.ts';
 
 /** Some versions save no transcript under an inherited CHILD_SESSION, and SANDBOXED would pass our trust on. */
-const LEAKED =
-  /^(CLAUDECODE|AI_AGENT|CLAUDE_(PID|EFFORT|PROJECT_DIR|ENV_FILE)|CLAUDE_CODE_(CHILD_\w+|SESSION_\w+|MESSAGING_\w+|ENTRYPOINT|EXECPATH|SANDBOXED|SSE_PORT|STARTER_READS_FOLDER_SETTINGS|PERSONS_COREDUMP_FILTER))=|^(GIT_EDITOR=true|CLAUDE_CODE_(MCP_AUTO_BACKGROUND_MS=0|DISABLE_TERMINAL_TITLE=))$/;
+const LEAKED = new RegExp(
+  [
+    /^(CLAUDECODE|AI_AGENT|CLAUDE_(PID|EFFORT|PROJECT_DIR|ENV_FILE))=/,
+    /^CLAUDE_CODE_(CHILD_\w+|SESSION_\w+|MESSAGING_\w+|ENTRYPOINT|EXECPATH|SANDBOXED|SSE_PORT)=/,
+    /^CLAUDE_CODE_(STARTER_READS_FOLDER_SETTINGS|PERSONS_COREDUMP_FILTER)=/,
+    /^(GIT_EDITOR=true|CLAUDE_CODE_(MCP_AUTO_BACKGROUND_MS=0|DISABLE_TERMINAL_TITLE=))$/,
+  ]
+    .map(({ source }) => source)
+    .join('|'),
+);
 
 const findClaude = (env: Environment): string =>
   findProgram('claude', env, 'Install Claude Code with "npm install -g @anthropic-ai/claude-code".');
@@ -25,6 +34,8 @@ export const claude: Provider<ClaudeState> = {
     statusApp: 'claude-code',
     restingStatus: /^(\d+ (shell|monitor)s?(,| and)? )+still running$/,
     compactTakesInstructions: true,
+    accounts,
+    findsConversation,
     stash,
     answer,
   },

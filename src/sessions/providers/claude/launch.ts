@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import type { Mode } from '../../../base/modes.ts';
 import { type Launch, type LaunchContext, TOOL_TIMEOUT_SECONDS } from '../provider.ts';
+import { homeIn, OVERRIDING } from './accounts.ts';
 import { ALLOWED_VERBS, ASKING_TOOLS } from './requests.ts';
 import { type ClaudeState, HOOK_EVENTS, INITIAL } from './signals.ts';
 import { statusFileOf, statusLineOf } from './status-line.ts';
@@ -30,7 +31,7 @@ const VARIABLES = {
 const headers = { Authorization: 'Bearer ${MAESTRO_TOKEN}' };
 
 function settingsOf(context: LaunchContext): object {
-  const { hookUrl, spec } = context;
+  const { hookUrl, spec, account } = context;
   const hook = { type: 'http', url: hookUrl, headers, allowedEnvVars: ['MAESTRO_TOKEN'] };
   return {
     hooks: {
@@ -41,7 +42,9 @@ function settingsOf(context: LaunchContext): object {
     statusLine: statusLineOf(context),
     disableAllHooks: false,
     permissions: { allow: ['mcp__maestro', ...ALLOWED_VERBS.map((verb) => `Bash(maestro ${verb}:*)`)] },
-    env: VARIABLES,
+    // The user's settings may name a key, which would come before an account's login.
+    env: { ...VARIABLES, ...(account && Object.fromEntries(OVERRIDING.map((name) => [name, '']))) },
+    ...(account && { apiKeyHelper: '' }),
     ...(spec.mode === 'full' && { skipDangerousModePermissionPrompt: true }),
   };
 }
@@ -63,6 +66,6 @@ export function launch(context: LaunchContext): Launch<ClaudeState> {
     args: Object.entries(flags).flatMap(([flag, value]) => (value ? [`--${flag}=${value}`] : [])),
     // SANDBOXED skips the trust dialog for this process, and saves nothing.
     env: { ...VARIABLES, ...(trusted && { CLAUDE_CODE_SANDBOXED: '1' }) },
-    state: { ...INITIAL, statusFile: statusFileOf(context) },
+    state: { ...INITIAL, home: homeIn(context.env), statusFile: statusFileOf(context) },
   };
 }

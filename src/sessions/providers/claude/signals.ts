@@ -2,11 +2,13 @@
 //
 // Hooks carry the content: the receipt and the reply. Only the status says that a turn is over, because Stop also fires
 // when another hook then sends the model back to work, and does not fire on an interrupt.
+import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import type { Mode } from '../../../base/modes.ts';
 import type { Details, Ending } from '../../model.ts';
 import { type Dialogs, firstDialog, trackDialogs } from '../dialogs.ts';
-import type { Fact, Observation, Signal, Stance } from '../provider.ts';
+import type { Fact, Observation, Signal, Stance, Windows } from '../provider.ts';
+import { readReset } from './limit.ts';
 import { ALLOWED, isMaestroCall, type Request, requestOf } from './requests.ts';
 import { readStatusFile } from './status-line.ts';
 
@@ -69,6 +71,11 @@ export interface ClaudeState {
   /** The status has said `working` since the last turn ended. Of a turn that is over within a frame, it says nothing. */
   reported?: boolean;
   limit?: string;
+  /** `unread` while the transcript, which trails the status, may still tell. */
+  reset?: number | 'unread';
+  transcript?: string;
+  windows?: Windows;
+  home?: string;
 }
 
 export const INITIAL: ClaudeState = { phase: 'starting', hasTools: false, dialogs: {}, requests: [] };
@@ -81,11 +88,26 @@ const NO_REPLY: Ending = {
 };
 
 function end(state: ClaudeState, ending: Ending): Observation<ClaudeState> {
-  const facts: Fact[] = [{ type: 'ended', ending }];
+  const limited = (ending.outcome === 'failed' && USAGE_LIMIT.test(ending.text)) || undefined;
+  const facts: Fact[] = [{ type: 'ended', ending, limited }];
   // Interrupted before the first token, or blocked by a hook, Claude Code puts the prompt back in the composer.
   if (ending.outcome === 'interrupted' || ending === NO_REPLY) facts.push({ type: 'leftover' });
-  const limit = ending.outcome === 'failed' && USAGE_LIMIT.test(ending.text) ? ending.text : state.limit;
-  return { state: { ...state, phase: 'idle', turn: undefined, asking: undefined, reported: undefined, limit }, facts };
+  const rested: ClaudeState = { ...state, phase: 'idle', turn: undefined, asking: undefined, reported: undefined };
+  return { state: limited ? withReset({ ...rested, limit: ending.text, reset: 'unread' }) : rested, facts };
+}
+
+function withReset(state: ClaudeState, lastLook = false): ClaudeState {
+  const { reset, transcript, limit = '' } = state;
+  return reset === 'unread'
+    ? { ...state, reset: transcript ? (readReset(transcript, limit) ?? (lastLook ? undefined : reset)) : undefined }
+    : state;
+}
+
+function refresh(state: ClaudeState): Observation<ClaudeState> {
+  const { facts = [], windows } = state.statusFile ? readStatusFile(state.statusFile) : {};
+  // The file is written anew at each redraw, with what was last heard.
+  const isNews = windows && !isDeepStrictEqual({ ...windows, at: 0 }, { ...state.windows, at: 0 });
+  return { state: withReset(isNews ? { ...state, windows } : state), facts };
 }
 
 /** Back at the prompt with no turn open: start-up, or a local command, has finished. */
@@ -173,7 +195,15 @@ function onHook(state: ClaudeState, hook: Hook): Observation<ClaudeState> {
       // A message that joins a turn can be confirmed after a dialog has opened.
       const dialogs = firstDialog(state.dialogs)?.kind === 'auth' ? {} : state.dialogs;
       return {
-        state: { ...state, phase: 'working', turn: { promptId: hook.prompt_id }, dialogs, limit: undefined },
+        state: {
+          ...state,
+          phase: 'working',
+          turn: { promptId: hook.prompt_id },
+          dialogs,
+          limit: undefined,
+          reset: undefined,
+          transcript: hook.transcript_path,
+        },
         facts: [
           detailsOf(hook),
           { type: 'started', byItself: hook.prompt?.startsWith('<task-notification>') },
@@ -209,6 +239,7 @@ function onHook(state: ClaudeState, hook: Hook): Observation<ClaudeState> {
 
 function onOverdue(state: ClaudeState): Observation<ClaudeState> {
   if (state.phase === 'finishing') return end(state, NO_REPLY);
+  if (stance(state).awaits?.what === 'reset') return { state: withReset(state, true) };
   if (stance(state).awaits?.what === 'status') return state.turn?.ending ? end(state, state.turn.ending) : rest(state);
   return { state: stance(state).awaits?.what === 'request' ? { ...state, bare: true } : { ...state, hasTools: true } };
 }
@@ -228,7 +259,7 @@ export function observe(state: ClaudeState, signal: Signal): Observation<ClaudeS
     case 'tools-listed':
       return { state: { ...state, hasTools: true } };
     case 'refresh':
-      return { state, facts: state.statusFile ? readStatusFile(state.statusFile) : [] };
+      return refresh(state);
     case 'overdue':
       return onOverdue(state);
     default:
@@ -246,6 +277,8 @@ export function stance({
   turn,
   reported,
   limit,
+  reset,
+  transcript,
 }: ClaudeState): Stance {
   const shown = firstDialog(dialogs);
   const requested = shown?.kind === 'permission' || shown?.kind === 'question';
@@ -262,6 +295,10 @@ export function stance({
   if (phase !== 'idle')
     return { ...busy, activity: 'working', steerable: phase === 'working' && !!turn && !dialog && !asking };
   if (!hasTools) return { ...busy, activity: 'starting', awaits: { what: 'tools', ms: TOOLS_PATIENCE_MS } };
+  if (reset === 'unread') {
+    const awaits = { what: 'reset', ms: STOP_PATIENCE_MS };
+    return { listening: false, activity: 'working', awaits, watches: { file: transcript } };
+  }
   // A failed sign-in is reported as a dialog, but the composer is there and the next message tries again.
-  return { activity: 'idle', listening: !dialog || dialog.kind === 'auth', dialog, limit };
+  return { activity: 'idle', listening: !dialog || dialog.kind === 'auth', dialog, limit, limitResetsAt: reset };
 }

@@ -3,6 +3,8 @@ import type { Environment } from '../../../base/home.ts';
 import { findProgram } from '../../../base/programs.ts';
 import type { Connector, Provider } from '../provider.ts';
 import { without, withoutPathEntries } from '../variables.ts';
+import { accounts } from './accounts.ts';
+import { findsConversation } from './home.ts';
 import { answer, encode, readComposer, stash } from './input.ts';
 import { launch } from './launch.ts';
 import { type CodexState, observe, stance } from './signals.ts';
@@ -24,6 +26,8 @@ export const codex: Provider<CodexState> = {
     statusApp: 'codex',
     // "/compact <words>" would go to the model as a prompt.
     compactTakesInstructions: false,
+    accounts,
+    findsConversation,
     stash,
     answer,
   },

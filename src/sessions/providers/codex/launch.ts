@@ -1,12 +1,11 @@
 // Codex's command line. Everything is given per process; none of the user's files is touched.
 import { createHash } from 'node:crypto';
-import { readFileSync, statSync } from 'node:fs';
-import { join } from 'node:path';
-import type { Environment } from '../../../base/home.ts';
+import { statSync } from 'node:fs';
 import type { Mode } from '../../../base/modes.ts';
 import { repositoryOf } from '../../../base/workspaces.ts';
 import { hookCommand } from '../hooks.ts';
 import { type Launch, type LaunchContext, TOOL_TIMEOUT_SECONDS } from '../provider.ts';
+import { codexHome, readConfig } from './home.ts';
 import { type CodexState, HOOK_EVENTS, INITIAL } from './signals.ts';
 import { titlesFromNow } from './titles.ts';
 
@@ -47,19 +46,6 @@ function hookSettings(): Record<string, unknown> {
   };
 }
 
-const codexHome = (env: Environment): string => env.CODEX_HOME ?? join(env.HOME ?? '', '.codex');
-
-async function userHasMaestroServer(env: Environment): Promise<boolean> {
-  try {
-    const config = readFileSync(join(codexHome(env), 'config.toml'));
-    const servers = (await import('smol-toml')).parse(new TextDecoder().decode(config)).mcp_servers;
-    return typeof servers === 'object' && 'maestro' in servers;
-  } catch {
-    // Codex itself reports a broken file, in better words than ours.
-    return false;
-  }
-}
-
 async function serverSettings({ env, mcpUrl }: LaunchContext): Promise<Record<string, unknown>> {
   const server = {
     url: mcpUrl,
@@ -73,7 +59,8 @@ async function serverSettings({ env, mcpUrl }: LaunchContext): Promise<Record<st
     omit_tools_from: ['deferred', 'code_mode'],
   };
   // Codex merges entries of one name, and refuses the mix of our URL and the command that `maestro connect` registered.
-  if (!(await userHasMaestroServer(env))) return { 'mcp_servers.maestro': server };
+  const { mcp_servers: usersServers } = await readConfig(codexHome(env));
+  if (!('maestro' in Object(usersServers))) return { 'mcp_servers.maestro': server };
   return { 'mcp_servers.maestro.enabled': false, 'mcp_servers.maestro_session': server };
 }
 
@@ -105,6 +92,12 @@ export async function launch(context: LaunchContext): Promise<Launch<CodexState>
       ...Object.entries(settings).flatMap(([key, value]) => ['-c', `${key}=${inlineToml(value)}`]),
       ...(resumed ? ['--', resumed.id] : []),
     ],
-    state: { ...INITIAL, rollout, titles: titlesFromNow(codexHome(env)) },
+    state: {
+      ...INITIAL,
+      rollout,
+      home: codexHome(env),
+      timeZone: env.TZ || undefined,
+      titles: titlesFromNow(codexHome(env)),
+    },
   };
 }

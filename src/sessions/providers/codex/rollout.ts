@@ -4,6 +4,8 @@ import * as z from 'zod';
 import { parseJson, readLines } from '../../../base/lines.ts';
 import type { Mode } from '../../../base/modes.ts';
 import type { Details, Ending, Usage } from '../../model.ts';
+import type { Windows } from '../provider.ts';
+import { windowsOf } from './windows.ts';
 
 /** How far the file has been read, and what that says of its newest task. */
 export interface Rollout {
@@ -23,13 +25,24 @@ export interface Rollout {
   question?: unknown;
   details?: Details;
   usage?: Usage;
+  windows?: Windows;
 }
 
 /** Spares us parsing the bulk of the file, which is prompts and tool output. */
 const WANTED =
   /"type":"(turn_context|task_started|task_complete|turn_aborted|token_count|Plan|UserMessage|SubAgentActivity)"|"name":"request_user_input"/;
 
+const windowSchema = z
+  .object({ used_percent: z.number(), window_minutes: z.number().nullish(), resets_at: z.number().nullish() })
+  .transform((window) => ({
+    usedPercent: window.used_percent,
+    minutes: window.window_minutes,
+    resetsAt: window.resets_at,
+  }))
+  .nullish();
+
 const lineSchema = z.object({
+  timestamp: z.string().default(''),
   type: z.string(),
   payload: z.object({
     type: z.string().optional(),
@@ -48,6 +61,10 @@ const lineSchema = z.object({
     info: z
       .object({ last_token_usage: z.object({ total_tokens: z.number() }), model_context_window: z.number().nullish() })
       .nullish(),
+    rate_limits: z
+      .object({ limit_id: z.string().nullish(), primary: windowSchema, secondary: windowSchema })
+      .nullish()
+      .catch(undefined),
     model: z.string().optional(),
     approval_policy: z.unknown().optional(),
     approvals_reviewer: z.string().optional(),
@@ -72,7 +89,7 @@ function modeOf({ sandbox_policy, approval_policy, approvals_reviewer = 'user' }
   }
 }
 
-function applyLine(rollout: Rollout, { type, payload }: Line): Rollout {
+function applyLine(rollout: Rollout, { type, timestamp, payload }: Line): Rollout {
   if (type === 'turn_context') return { ...rollout, details: { model: payload.model, mode: modeOf(payload) } };
   if (payload.type === 'function_call') return { ...rollout, question: parseJson(payload.arguments ?? '') };
   if (type !== 'event_msg') return rollout;
@@ -95,7 +112,10 @@ function applyLine(rollout: Rollout, { type, payload }: Line): Rollout {
         contextTokens: info.last_token_usage.total_tokens,
         contextWindow: info.model_context_window ?? undefined,
       };
-      return usage ? { ...rollout, usage } : rollout;
+      const { limit_id: id, primary, secondary } = payload.rate_limits ?? {};
+      // Other ids are the allowances of single models.
+      const windows = (id ?? 'codex') === 'codex' && windowsOf(Date.parse(timestamp) || 0, [primary, secondary]);
+      return { ...rollout, ...(usage && { usage }), ...(windows && { windows }) };
     }
     case 'turn_aborted':
       return { ...rollout, open: false, ending: { outcome: 'interrupted', text: '' } };

@@ -2,9 +2,10 @@
 import * as z from 'zod';
 import type { Ending } from '../../model.ts';
 import { type Dialogs, firstDialog, ownQuestion, permissionText, trackDialogs } from '../dialogs.ts';
-import type { Dialog, Fact, Observation, Signal, Stance } from '../provider.ts';
+import type { Dialog, Fact, Observation, Signal, Stance, Windows } from '../provider.ts';
 import { type Rollout, readRollout } from './rollout.ts';
 import { readTitle, type Titles } from './titles.ts';
+import { limitReset } from './windows.ts';
 
 /** A Codex hook starts a process, so none of these fires in an ordinary turn. */
 export const HOOK_EVENTS = ['SessionStart', 'PermissionRequest', 'PreCompact', 'PostCompact'];
@@ -31,6 +32,10 @@ export interface CodexState {
   requests: string[];
   titles?: Titles;
   limit?: string;
+  limitResetsAt?: number;
+  windows?: Windows;
+  home?: string;
+  timeZone?: string;
 }
 
 export const INITIAL: CodexState = { phase: 'starting', dialogs: {}, requests: [] };
@@ -41,15 +46,17 @@ const NO_REPLY: Ending = {
 };
 
 function end(state: CodexState, ending: Ending): Observation<CodexState> {
-  const { rollout } = state;
+  const { rollout, timeZone } = state;
+  const limited = rollout?.limited || undefined;
   return {
     state: {
       ...state,
       phase: 'idle',
-      limit: rollout?.limited ? ending.text : undefined,
+      limit: limited && ending.text,
+      limitResetsAt: limited && limitReset(ending.text, rollout?.windows, timeZone),
       rollout: rollout && { path: rollout.path, offset: rollout.offset },
     },
-    facts: [{ type: 'ended', ending }],
+    facts: [{ type: 'ended', ending, limited }],
   };
 }
 
@@ -57,7 +64,7 @@ function end(state: CodexState, ending: Ending): Observation<CodexState> {
 function refresh(before: CodexState, fallback?: Ending): Observation<CodexState> {
   const read = before.rollout && readRollout(before.rollout);
   const rollout = read && { ...read, details: undefined, usage: undefined, prompt: undefined };
-  const state = { ...before, rollout };
+  const state = { ...before, rollout, windows: read?.windows ?? before.windows };
   const news: Fact[] = [];
   if (read?.details) news.push({ type: 'details', details: read.details });
   if (read?.usage) news.push({ type: 'usage', usage: read.usage });
@@ -145,14 +152,14 @@ export function observe(state: CodexState, signal: Signal): Observation<CodexSta
   }
 }
 
-export function stance({ phase, dialogs, requests, rollout, limit }: CodexState): Stance {
+export function stance({ phase, dialogs, requests, rollout, limit, limitResetsAt }: CodexState): Stance {
   const reported = firstDialog(dialogs);
   const asks = reported?.kind === 'question';
   const dialog = asks ? ownQuestion(rollout?.question) : reported;
   // A subagent outlives the turn, and its dialog would take the Enter of a message.
   if (phase === 'idle' && requests.length > 0 && !dialog)
     return { activity: 'idle', listening: false, awaits: { what: 'dialog', ms: DIALOG_PATIENCE_MS } };
-  if (phase === 'idle') return { activity: 'idle', listening: !dialog, dialog, limit };
+  if (phase === 'idle') return { activity: 'idle', listening: !dialog, dialog, limit, limitResetsAt };
   const busy = { listening: false, dialog };
   const watches = { file: rollout?.path };
   if (phase === 'finishing')

@@ -1,0 +1,278 @@
+// Accounts on the real agents. A login is the file that each agent's own login leaves, with a made-up token in it.
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { KIMI_TOKEN } from '../../fixtures/models/logins.ts';
+import { echoOf, type ModelRequest, type Step } from '../../fixtures/models/script.ts';
+import { inAnHour } from '../../fixtures/models/wire.ts';
+import { resourceMatching, screenShows } from '../support.ts';
+import { agentWorld, jsonIn } from './support.ts';
+
+const GO_ON = 'A usage limit interrupted you';
+const FULL = { fiveHour: 100, sevenDay: 20 };
+
+type Kind = 'claude' | 'codex';
+
+const tokenOf = (name: string) => `sk-ant-oat01-${name}`;
+
+function writeLogin(kind: Kind, home: string, name: string) {
+  const claudeAiOauth = {
+    accessToken: tokenOf(name),
+    refreshToken: 'made-up',
+    expiresAt: Date.now() + 86_400_000,
+    scopes: ['user:inference'],
+    subscriptionType: 'max',
+  };
+  if (kind === 'claude') writeFileSync(join(home, '.credentials.json'), JSON.stringify({ claudeAiOauth }));
+  else writeFileSync(join(home, 'auth.json'), JSON.stringify({ auth_mode: 'apikey', OPENAI_API_KEY: tokenOf(name) }));
+}
+
+/** A user whose own login is "user", which Claude Code has from a variable that would override any account's. */
+async function subscriber(kind: Kind) {
+  const parts = await agentWorld();
+  const { world } = parts;
+  const { home, env } = world.scratch;
+  const config = readFileSync(join(home, '.codex/config.toml'), 'utf8');
+  world.scratch.write('.codex/config.toml', config.replace('env_key = "SCRIPTED_KEY"', 'requires_openai_auth = true'));
+  writeLogin('codex', join(home, '.codex'), 'user');
+  delete env.ANTHROPIC_AUTH_TOKEN;
+  env.CLAUDE_CODE_OAUTH_TOKEN = tokenOf('user');
+  const accounts = (...args: string[]) => world.json(['accounts', ...args]);
+  return {
+    ...parts,
+    accounts,
+    policy: (name: string) => world.configure({ 'sessions.startupSeconds': 60, 'accounts.onLimit': name }),
+    async add(name: string) {
+      const account = await accounts('add', '--provider', kind, '--nickname', name);
+      writeLogin(kind, account.configHome, name);
+      return account;
+    },
+    async restart() {
+      process.kill((await world.json(['daemon', 'status'])).pid, 'SIGKILL');
+      await world.json(['daemon', 'start']);
+    },
+  };
+}
+
+const asUser =
+  (steps: Record<string, Step>) =>
+  ({ credential }: ModelRequest): Step =>
+    steps[credential?.replace(tokenOf(''), '') ?? ''] ?? { status: 401 };
+
+describe.each(['claude', 'codex'] as const)('%s', (kind) => {
+  test('a limited session moves to a second account and back, and the model sees all earlier messages', async () => {
+    const { world, mcp, script, open, accounts, add, policy } = await subscriber(kind);
+    const resetsAt = inAnHour();
+    const work = await add('work');
+    const id = await open(kind, '--mode', 'ask');
+    const row = async (name: string) =>
+      (await mcp.call('accounts_usage', { provider: kind })).accounts.find(
+        ({ nickname }: { nickname: string }) => nickname === name,
+      );
+    script.on('zebra', { text: 'Noted.' });
+    script.on('Use it up', { usageLimit: true, resetsAt, used: FULL });
+    await mcp.ask(id, 'Remember the word zebra');
+    expect(await row('user')).toMatchObject({ fiveHour: null, limited: false });
+    expect(await world.json(['send', id, 'Use it up', '--wait'])).toMatchObject({
+      finalStatus: 'limited',
+      reason: expect.stringContaining(new Date(resetsAt * 1000).toISOString()),
+      result: { outcome: 'failed' },
+    });
+    expect(await row('user')).toMatchObject({ limited: true, resetsAt: resetsAt * 1000 });
+
+    const { pid } = await world.session(id);
+    expect((await world.cli(['swap', id, '--resume', 'no-such'])).stderr).toContain('no conversation "no-such"');
+    expect(await world.session(id)).toMatchObject({ pid, status: 'limited' });
+
+    expect(await world.json(['swap', id, '--account', 'auto'])).toMatchObject({ swapped: true, accountId: work.id });
+    script.on('Which word?', { text: 'Still the same.', used: { fiveHour: 29, sevenDay: 7 } });
+    await mcp.ask(id, 'Which word?');
+    const asked = await script.seen('Which word?');
+    expect(asked.credential).toBe(tokenOf('work'));
+    expect(JSON.stringify(asked.body)).toMatch(/Remember the word zebra.*Noted\./);
+    await expect
+      .poll(() => row('work'), { timeout: 30_000 })
+      .toMatchObject({ fiveHour: { usedPercent: 29 }, sevenDay: { usedPercent: 7 }, limited: false });
+    expect(await accounts('capacity', '--provider', kind)).toMatchObject([
+      { accounts: 2, available: 1, headroom5h: 71, nextResetAt: resetsAt * 1000 },
+    ]);
+
+    // With the policy, the turn itself moves, and its waiter gets the real result.
+    const spare = await add('spare');
+    policy('move');
+    script.on('Count the stripes', asUser({ work: { usageLimit: true } }));
+    script.on(GO_ON, asUser({ spare: { text: 'Forty stripes.' } }));
+    expect(await mcp.ask(id, 'Count the stripes')).toMatchObject({ outcome: 'completed', text: 'Forty stripes.' });
+    expect(JSON.stringify((await script.seen(GO_ON)).body)).toMatch(/zebra.*Still the same.*Count the stripes/);
+    expect((await row('work')).resetsAt).toBeGreaterThan(Date.now() + 3_400_000);
+    expect(await world.session(id)).toMatchObject({ mode: 'ask', earlier: [] });
+
+    expect((await world.cli(['accounts', 'remove', 'spare'])).stderr).toContain('in use');
+    expect(await accounts('remove', 'spare', '--migrate')).toEqual({
+      removed: spare.id,
+      sessions: [id],
+      migratedTo: 'user',
+    });
+    await mcp.ask(id, 'And now?');
+    const last = await script.seen('And now?');
+    expect(last.credential).toBe(tokenOf('user'));
+    expect(JSON.stringify(last.body)).toMatch(/zebra.*Still the same.*Forty stripes/);
+  });
+
+  test('a turn waits for the reset through a restart of the daemon, and does not go round limited accounts', async () => {
+    const { world, mcp, script, open, add, policy, restart } = await subscriber(kind);
+    await add('work');
+    policy('move');
+    const id = await open(kind, '--mode', 'ask');
+    let resetsAt = 0;
+    script.on('Long job', { usageLimit: true, used: FULL });
+    script.on(GO_ON, () => {
+      if (resetsAt) return { text: 'Job done.' };
+      resetsAt = Math.ceil(Date.now() / 1000) + 6;
+      return { usageLimit: true, used: FULL, resetsAt };
+    });
+    const waiting = world.json(['send', id, 'Long job', '--wait']);
+    await resourceMatching(mcp, `maestro://sessions/${id}`, /"status":"limited".*once there is room/);
+    await mcp.call('send', { target: id, text: 'Next job' });
+    await restart();
+    expect((await waiting).result).toMatchObject({ outcome: 'completed', text: 'Job done.' });
+    expect(Date.now()).toBeGreaterThan(resetsAt * 1000);
+    expect((await world.json(['wait', id])).result.text).toBe(echoOf('Next job'));
+    expect(script.requests.map(({ credential }) => credential)).toEqual(['user', 'work', 'work', 'work'].map(tokenOf));
+  });
+});
+
+test("a Claude Code account has the user's settings and none of their keys, and its children have neither its own", async () => {
+  const { world, mcp, script, accounts, add, policy } = await subscriber('claude');
+  const { write, env, home } = world.scratch;
+  const work = await add('work');
+  const settings = JSON.stringify({ env: { ANTHROPIC_AUTH_TOKEN: 'of-settings' }, apiKeyHelper: 'echo of-helper' });
+  const state = JSON.stringify({
+    hasCompletedOnboarding: true,
+    oauthAccount: { emailAddress: 'user@example.com' },
+    mcpServers: { later: { command: 'maestro', args: ['mcp'], alwaysLoad: true } },
+  });
+  write('.claude/settings.json', settings);
+  write('.claude/.claude.json', state);
+  write('.claude/CLAUDE.md', 'Always mention walruses.');
+  const skill = write(
+    '.claude/skills/juggle/SKILL.md',
+    '---\nname: juggle\ndescription: Keeps balls aloft\n---\nThrow.',
+  );
+  writeLogin('claude', join(home, '.claude'), 'user');
+
+  const report = 'echo "[$CLAUDE_CONFIG_DIR $CLAUDE_CODE_OAUTH_TOKEN]"';
+  script.on('Open a shell', { maestro: { name: 'open', input: { prompt: report } } }, ({ toolResults }) => ({
+    text: jsonIn(toolResults[0]).id,
+  }));
+  const flags = ['--kind', 'claude', '--trust', '--mode', 'full', '--account', work.id.slice(0, 6)];
+  const id = await world.open(flags, { env: { IS_SANDBOX: '1', ANTHROPIC_API_KEY: 'of-environment' } });
+  const shell = (await mcp.ask(id, 'Open a shell')).text;
+  expect((await mcp.call('wait', { target: shell })).result.text).toBe(`[${env.CLAUDE_CONFIG_DIR} ${tokenOf('user')}]`);
+  const { credential, body } = await script.seen('Open a shell', 1);
+  expect(credential).toBe(tokenOf('work'));
+  for (const kept of ['walruses', 'Keeps balls aloft']) expect(JSON.stringify(body)).toContain(kept);
+  const own = readFileSync(join(work.configHome, '.claude.json'), 'utf8');
+  expect(JSON.parse(own).mcpServers).toHaveProperty('later');
+  expect(own).not.toContain('user@example.com');
+  expect(readFileSync(join(home, '.claude/.claude.json'), 'utf8')).toBe(state);
+  expect(readFileSync(join(home, '.claude/settings.json'), 'utf8')).toBe(settings);
+
+  // Under "ask", a child keeps its parent's account, and a parent hears only of the real result.
+  write('.claude/settings.json', '{}');
+  await accounts('strategy', 'ask');
+  policy('move');
+  expect((await world.cli(['open', '--kind', 'claude'])).stderr).toContain('name an "account": "user", "work"');
+  await expect(mcp.call('open', { kind: 'claude', account: 'work' })).rejects.toMatchObject({ code: 'needs_approval' });
+  script.on('Delegate', { maestro: { name: 'open', input: { kind: 'claude', prompt: 'Dig', notify: true } } });
+  script.on('Dig', asUser({ work: { usageLimit: true } }));
+  script.on(GO_ON, asUser({ user: { text: 'Struck gold.' } }));
+  await mcp.ask(id, 'Delegate');
+  expect((await script.seen(': turn ')).prompt).toMatch(/completed\]\nStruck gold\.$/);
+
+  const { transcript } = (await world.session(id)).agent;
+  await accounts('remove', 'work', '--force');
+  expect(readdirSync(work.configHome)).toEqual(['projects']);
+  expect([skill, transcript, join(home, '.claude/.credentials.json')].map(existsSync)).toEqual([true, true, true]);
+  expect((await world.cli(['send', id, 'hello'])).stderr).toContain('account has been removed');
+  await world.json(['swap', id, '--account', 'user']);
+  await mcp.ask(id, 'Back again');
+  expect(JSON.stringify((await script.seen('Back again')).body)).toContain('Open a shell');
+});
+
+test('a login is seen to complete, can be repeated and abandoned, and Codex tells its usage with no turn', async () => {
+  const { world, mcp, accounts } = await subscriber('codex');
+  const { env, home, write } = world.scratch;
+  const work = await accounts('add', '--provider', 'codex');
+  await screenShows(mcp, work.sessionId, /auth\.openai\.com/);
+  expect(await world.json(['wait', work.sessionId])).toMatchObject({ question: { kind: 'auth' } });
+  expect((await world.cli(['open', '--kind', 'codex', '--account', 'codex-1'])).stderr).toContain('not signed in');
+  await world.json(['daemon', 'restart']);
+  await world.run('codex', ['login', '--with-api-key'], { env: { CODEX_HOME: work.configHome }, stdin: 'sk-made-up' });
+  await resourceMatching(mcp, 'maestro://events', /account\.signed-in/);
+  expect(await world.json(['list'])).toEqual([]);
+
+  await accounts('rename', work.id, ' Work ');
+  await accounts('color', 'WORK', '3B82F6');
+  await accounts('use', 'work');
+  const again = await accounts('reauth', 'work');
+  expect(await accounts('cancel-login', again.sessionId)).toEqual({ cancelled: true, accountRemoved: false });
+  const other = await accounts('add');
+  expect((await world.cli(['accounts', 'rename', other.id, 'work'])).stderr).toContain('is taken');
+  await screenShows(mcp, other.sessionId, /Paste code/);
+  await world.json(['send-key', other.sessionId, 'ctrl-c']);
+  await mcp.call('wait', { target: other.sessionId, until: 'exited' });
+  expect(await accounts('refresh', other.id)).toMatchObject([{ did: expect.stringContaining('claude auth status') }]);
+  expect(await accounts('list', '--provider', 'claude')).toMatchObject([
+    { login: 'signed-in' },
+    { login: 'signed-out' },
+  ]);
+  expect(await accounts('cancel-login', other.sessionId)).toMatchObject({ accountRemoved: true });
+  expect(await accounts('list')).toMatchObject([
+    { id: 'user', login: 'signed-in', active: false },
+    { id: work.id, nickname: 'Work', color: '#3b82f6', login: 'signed-in', active: true },
+  ]);
+
+  const claims = {
+    exp: inAnHour(),
+    'https://api.openai.com/auth': { chatgpt_plan_type: 'plus', chatgpt_account_id: 'a' },
+  };
+  const jwt = `e30.${Buffer.from(JSON.stringify(claims)).toString('base64url')}.made-up`;
+  const tokens = { id_token: jwt, access_token: jwt, refresh_token: 'made-up', account_id: 'a' };
+  writeFileSync(join(work.configHome, 'auth.json'), JSON.stringify({ tokens, last_refresh: new Date() }));
+  const config = readFileSync(join(home, '.codex/config.toml'), 'utf8');
+  write('.codex/config.toml', `chatgpt_base_url = "${env.ANTHROPIC_BASE_URL}/backend-api"\n${config}`);
+  expect(await accounts('usage', '--refresh', '--provider', 'codex')).toMatchObject([
+    { fiveHour: null, did: expect.stringContaining('Only a ChatGPT login') },
+    { did: 'Asked Codex for its login and its usage.', fiveHour: { usedPercent: 61 }, sevenDay: { usedPercent: 13 } },
+  ]);
+
+  write('.codex/config.toml', config.replace('requires_openai_auth = true', 'env_key = "SCRIPTED_KEY"'));
+  expect((await world.cli(['open', '--kind', 'codex'])).stderr).toContain("would ignore the account's login");
+});
+
+test("Kimi Code's own login fills an account's home, and a limited turn moves there", async () => {
+  const { world, mcp, script, open, accounts, policy } = await subscriber('claude');
+  const { env, home, write } = world.scratch;
+  env.KIMI_CODE_OAUTH_HOST = `${env.ANTHROPIC_BASE_URL}/kimi-login`;
+  env.KIMI_CODE_BASE_URL = `${env.ANTHROPIC_BASE_URL}/kimi/managed/v1`;
+  const config = readFileSync(join(home, '.kimi-code/config.toml'), 'utf8');
+  const id = await open('kimi', '--prompt', 'Remember the word zebra');
+  await accounts('add', '--provider', 'kimi');
+  await resourceMatching(mcp, 'maestro://events', /account\.signed-in/);
+  await mcp.call('wait', { target: id });
+  write('.kimi-code/skills/juggle/SKILL.md', '---\nname: juggle\ndescription: Keeps balls aloft\n---\nThrow.');
+
+  policy('move');
+  script.on('Spend', { usageLimit: true });
+  expect((await mcp.ask(id, 'Spend')).text).toContain(`echo: ${GO_ON}`);
+  const { credential, body } = await script.seen(GO_ON);
+  expect([(await script.seen('Spend')).credential, credential]).toEqual(['made-up', KIMI_TOKEN]);
+  for (const kept of ['Remember the word zebra', 'Keeps balls aloft']) expect(JSON.stringify(body)).toContain(kept);
+  expect(readFileSync(join(home, '.kimi-code/config.toml'), 'utf8')).toBe(config);
+  expect(readdirSync(join(home, '.kimi-code/credentials'))).toEqual([]);
+
+  // Neither limit names its end, so there is nothing to wait for.
+  expect(await mcp.ask(id, 'Spend more')).toMatchObject({ outcome: 'failed' });
+  expect(await accounts('capacity', '--provider', 'kimi')).toMatchObject([{ hasRoom: false, nextResetAt: null }]);
+});
