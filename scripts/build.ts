@@ -38,12 +38,16 @@ const { outputFiles } = await build({
   write: false,
 });
 
+/** esbuild leaves regular expressions unescaped, and one such character doubles the memory that V8 needs for the source. */
+const inAscii = (code: string): string =>
+  code.replace(/[^\0-\x7f]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+
 mkdirSync('dist', { recursive: true });
 for (const { path, text } of outputFiles) {
   // bin/load.js names its code cache after this first line.
   const hash = createHash('sha256').update(text).digest('hex').slice(0, 16);
   // A running maestro may start a process from here at any moment.
-  writeFileSync(`${path}.new`, `//${hash}\n${text}`);
+  writeFileSync(`${path}.new`, `//${hash}\n${inAscii(text)}`);
   renameSync(`${path}.new`, path);
 }
 cpSync('src/sessions/providers/shell/rc', 'dist/shell', { recursive: true });

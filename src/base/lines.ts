@@ -1,5 +1,5 @@
 // Newline-delimited text, the framing of every socket and log file here.
-import { closeSync, openSync, readFileSync, readSync } from 'node:fs';
+import { closeSync, fstatSync, openSync, readFileSync, readSync } from 'node:fs';
 import type { Readable } from 'node:stream';
 
 const NEWLINE = 0x0a;
@@ -40,9 +40,10 @@ export function* readLines(path: string, from = 0): Generator<{ text: string; st
   const descriptor = openSync(path, 'r');
   try {
     const splitter = new LineSplitter();
-    for (let position = from, start = from; ; ) {
-      const chunk = Buffer.allocUnsafe(READ_BYTES);
-      const length = readSync(descriptor, chunk, 0, READ_BYTES, position);
+    const { size } = fstatSync(descriptor);
+    for (let position = from, start = from; position < size; ) {
+      const chunk = Buffer.allocUnsafe(Math.min(READ_BYTES, size - position));
+      const length = readSync(descriptor, chunk, 0, chunk.length, position);
       if (length === 0) return;
       position += length;
       for (const { text, bytes } of splitter.push(chunk.subarray(0, length))) {

@@ -215,7 +215,8 @@ export class Session implements ProcessOwner {
   markRead(turnId: string): void {
     if (!this.turns.checkpoint.unread || this.turns.settled?.turnId !== turnId) return;
     this.turns.checkpoint.unread = false;
-    this.save();
+    // The reply goes first. At worst, a crash shows the result as unread again.
+    setImmediate(() => this.save());
   }
 
   learn(details: Details): void {

@@ -208,13 +208,14 @@ describe('Kimi Code', () => {
   });
 
   test('never gives up a draft that holds a long paste or a shell command', async () => {
-    const { world, mcp, open, press, made } = await kimiWorld();
+    const { world, mcp, script, open, press, made } = await kimiWorld();
     const id = await open('kimi', '--prompt', 'hello');
     await mcp.call('wait', { target: id });
     await press(id, '!');
     await screenShows(mcp, id, /│ ! /);
     expect(await mcp.call('send', { target: id, text: 'touch x', force: true })).toMatchObject({ parked: true });
     await press(id, 'backspace');
+    await script.seen('touch x');
     expect((await mcp.call('wait', { target: id })).result.text).toBe(echoOf('touch x'));
     await world.json(['send', id, 'long '.repeat(300), '--no-enter']);
     await screenShows(mcp, id, /\[paste #1/);

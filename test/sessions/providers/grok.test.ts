@@ -39,7 +39,7 @@ function readyGrok() {
   const store = mkdtempSync(join(scratch.root, 'store'));
   const folder = join(store, 'group/main');
   makeFolder(folder);
-  let state: GrokState = { store, stops: store, baseMode: 'ask' };
+  let state: GrokState = { store, baseMode: 'ask' };
   const facts: Fact[] = [];
   const feed = (signal: Signal) => {
     const next = observe(state, signal);

@@ -10,8 +10,17 @@ import { readComposer, stash } from './screen.ts';
 import { type GrokState, observe, stance } from './signals.ts';
 
 /** Beside its own, Grok sets these to keep commands plain and unattended. */
-const LEAKED =
-  /^GROK_(SESSION_ID|HOOK_\w+|WORKSPACE_ROOT)=|^((GROK_AGENT|(PIP_)?NO_COLOR)=1|(FORCE_COLOR|CLICOLOR(_FORCE)?|GIT_TERMINAL_PROMPT)=0|(GIT_|GH_|MAN|SYSTEMD_)?PAGER=cat|(AWS_PAGER|GPG_TTY)=|GIT_(SEQUENCE_)?EDITOR=true|NPM_CONFIG_COLOR=false|PIP_PROGRESS_BAR=off|CARGO_TERM_COLOR=never|GRADLE_OPTS=-Dorg\.gradle\.console=plain|MAVEN_OPTS=-Dstyle\.color=never)$/;
+const LEAKED = new RegExp(
+  [
+    /^GROK_(SESSION_ID|HOOK_\w+|WORKSPACE_ROOT)=/,
+    /^((GROK_AGENT|(PIP_)?NO_COLOR)=1|(FORCE_COLOR|CLICOLOR(_FORCE)?|GIT_TERMINAL_PROMPT)=0)$/,
+    /^((GIT_|GH_|MAN|SYSTEMD_)?PAGER=cat|(AWS_PAGER|GPG_TTY)=|GIT_(SEQUENCE_)?EDITOR=true)$/,
+    /^(NPM_CONFIG_COLOR=false|PIP_PROGRESS_BAR=off|CARGO_TERM_COLOR=never)$/,
+    /^(GRADLE_OPTS=-Dorg\.gradle\.console=plain|MAVEN_OPTS=-Dstyle\.color=never)$/,
+  ]
+    .map(({ source }) => source)
+    .join('|'),
+);
 
 const findGrok = (env: Environment): string =>
   findProgram('grok', env, 'Install Grok Build with "npm install -g @xai-official/grok".');

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { MaestroError } from '../../../base/errors.ts';
-import { makeFolder, replaceFile } from '../../../base/files.ts';
+import { replaceFile } from '../../../base/files.ts';
 import { shellQuote } from '../../../base/programs.ts';
 import { hookCommand } from '../hooks.ts';
 import { type Launch, type LaunchContext, TOOL_TIMEOUT_SECONDS } from '../provider.ts';
@@ -35,7 +35,7 @@ const running = (command: string): object[] => [
 ];
 
 /** An agent definition is the only way to give one process hooks and a server. With no body, it keeps Grok's prompt. */
-function writeDefinition({ folder, mcpUrl }: LaunchContext, stops: string, guards: object[]): string {
+function writeDefinition({ folder, mcpUrl }: LaunchContext, guards: object[]): string {
   const script = join(folder, 'changes.sh');
   replaceFile(script, changesScript(join(folder, 'last')));
   const onChange = running(`. ${shellQuote(script)}`);
@@ -49,7 +49,6 @@ function writeDefinition({ folder, mcpUrl }: LaunchContext, stops: string, guard
     hooks: {
       SessionStart: onChange,
       UserPromptSubmit: onChange,
-      Stop: running(`cat >${shellQuote(stops)}/"$GROK_SESSION_ID"`),
       Notification: running(hookCommand()),
       // The transcript shows the start of a /compact only as the run of a hook.
       PreCompact: running('exit 0'),
@@ -73,12 +72,10 @@ export function launch(context: LaunchContext): Launch<GrokState> {
       'not_found',
       `Grok Build has no conversation "${resumed}". "grok sessions list" shows its ids.`,
     );
-  const stops = join(context.folder, 'stops');
-  makeFolder(stops);
   const borrowed = borrowedMode(spec.cwd, env);
   return {
     args: [
-      `--agent=${writeDefinition(context, stops, guardsOf(mode, borrowed))}`,
+      `--agent=${writeDefinition(context, guardsOf(mode, borrowed))}`,
       // A shared leader would run every session's commands and hooks with the first session's environment.
       '--no-leader',
       '--fullscreen',
@@ -98,7 +95,6 @@ export function launch(context: LaunchContext): Launch<GrokState> {
     },
     state: {
       store,
-      stops,
       trusted,
       baseMode: baseModeOf(mode, borrowed),
       // A person may have changed either in the conversation that is being woken.

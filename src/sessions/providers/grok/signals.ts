@@ -1,5 +1,5 @@
 // Grok's state. Hooks say which conversation is on the screen and when a dialog opens; the transcript says the rest.
-import { basename, join } from 'node:path';
+import { basename } from 'node:path';
 import * as z from 'zod';
 import type { Mode } from '../../../base/modes.ts';
 import type { Ending } from '../../model.ts';
@@ -39,8 +39,6 @@ type Hook = z.infer<typeof hookSchema>;
 export interface GrokState {
   /** The folder of all conversations. */
   store: string;
-  /** Where the Stop hook saves its input. */
-  stops: string;
   /** What the process may do while Grok calls its mode `default`. */
   baseMode: Mode;
   /** What was asked for at the launch, until the first turn. */
@@ -105,7 +103,6 @@ function follow(before: GrokState, { sessionId, timestamp }: Hook): Step {
   if (!folder) return { state: before };
   const conversation = {
     folder,
-    stopFile: join(before.stops, sessionId),
     since: Date.parse(timestamp),
     offset: 0,
     subagents: [],

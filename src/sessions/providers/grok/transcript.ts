@@ -7,7 +7,6 @@ const updateSchema = z.object({
   sessionUpdate: z.string(),
   content: z.object({ text: z.string() }).optional().catch(undefined),
   _meta: z.object({ hideFromScrollback: z.boolean().optional() }).optional(),
-  prompt_id: z.string().optional(),
   stop_reason: z.string().optional(),
   agent_result: z.string().nullish(),
   reason: z.string().nullish(),

@@ -22,8 +22,6 @@ interface Turn {
 
 export interface Conversation {
   folder: string;
-  /** Holds the input of its newest Stop hook. */
-  stopFile: string;
   /** The time from which on it is followed. What the transcript holds from before that is history. */
   since: number;
   /** How far the transcript has been read. */
@@ -72,7 +70,7 @@ function onCompleted(conversation: Conversation, update: Update): Step {
     return { state, facts: turn || compacting ? facts : [{ type: 'started' }, ...facts] };
   }
   if (!turn) return { state: conversation };
-  const stop = { at: update.start, promptId: update.prompt_id };
+  const stop = { at: update.start, responses: update.usage?.modelCalls };
   if (subagents.length === 0 && !turn.wakes) return completeTurn(conversation, stop);
   return { state: { ...conversation, turn: { ...turn, paused: stop } } };
 }
