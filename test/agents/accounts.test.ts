@@ -44,6 +44,8 @@ async function subscriber(kind: Kind) {
     policy: (name: string) => world.configure({ 'sessions.startupSeconds': 60, 'accounts.onLimit': name }),
     async add(name: string) {
       const account = await accounts('add', '--provider', kind, '--nickname', name);
+      // Codex's login starts by signing out.
+      await screenShows(parts.mcp, account.sessionId, /https:/);
       writeLogin(kind, account.configHome, name);
       return account;
     },
@@ -149,6 +151,7 @@ test("a Claude Code account has the user's settings and none of their keys, and 
   const settings = JSON.stringify({ env: { ANTHROPIC_AUTH_TOKEN: 'of-settings' }, apiKeyHelper: 'echo of-helper' });
   const state = JSON.stringify({
     hasCompletedOnboarding: true,
+    customApiKeyResponses: { approved: [], rejected: ['of-environment'] },
     oauthAccount: { emailAddress: 'user@example.com' },
     mcpServers: { later: { command: 'maestro', args: ['mcp'], alwaysLoad: true } },
   });
@@ -216,6 +219,8 @@ test('a login is seen to complete, can be repeated and abandoned, and Codex tell
   await accounts('color', 'WORK', '3B82F6');
   await accounts('use', 'work');
   const again = await accounts('reauth', 'work');
+  await screenShows(mcp, again.sessionId, /https:/);
+  writeLogin('codex', work.configHome, 'renewed by a running agent');
   expect(await accounts('cancel-login', again.sessionId)).toEqual({ cancelled: true, accountRemoved: false });
   const other = await accounts('add');
   expect((await world.cli(['accounts', 'rename', other.id, 'work'])).stderr).toContain('is taken');
