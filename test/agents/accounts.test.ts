@@ -248,8 +248,8 @@ test('a login is seen to complete, can be repeated and abandoned, and Codex tell
   const config = readFileSync(join(home, '.codex/config.toml'), 'utf8');
   write('.codex/config.toml', `chatgpt_base_url = "${env.ANTHROPIC_BASE_URL}/backend-api"\n${config}`);
   expect(await accounts('usage', '--refresh', '--provider', 'codex')).toMatchObject([
-    { fiveHour: null, did: expect.stringContaining('Only a ChatGPT login') },
-    { did: 'Asked Codex for its login and its usage.', fiveHour: { usedPercent: 61 }, sevenDay: { usedPercent: 13 } },
+    { fiveHour: null, did: expect.stringContaining('could not fetch the usage') },
+    { did: expect.stringContaining('fetched the usage'), fiveHour: { usedPercent: 61 }, sevenDay: { usedPercent: 13 } },
   ]);
 
   write('.codex/config.toml', config.replace('requires_openai_auth = true', 'env_key = "SCRIPTED_KEY"'));

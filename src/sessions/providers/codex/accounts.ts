@@ -1,11 +1,13 @@
 // Codex under another login: CODEX_HOME, and what such a folder takes from the user's.
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { MaestroError, messageOf } from '../../../base/errors.ts';
 import type { Environment } from '../../../base/home.ts';
 import { readJson } from '../../../base/lines.ts';
+import { runProgram } from '../../../base/programs.ts';
 import type { AccountSupport, Inspection } from '../provider.ts';
-import { withAppServer } from './app-server.ts';
+import { askAppServer } from './app-server.ts';
 import { CONVERSATIONS, codexHome, readConfig } from './home.ts';
 import type { CodexState } from './signals.ts';
 import { windowsOf } from './windows.ts';
@@ -29,8 +31,6 @@ const providerSchema = z.object({
     .default({}),
 });
 
-const accountSchema = z.object({ account: z.object({ type: z.string() }).nullish(), requiresOpenaiAuth: z.boolean() });
-
 const windowSchema = z
   .object({ usedPercent: z.number(), windowDurationMins: z.number().nullish(), resetsAt: z.number().nullish() })
   .transform(({ windowDurationMins: minutes, ...rest }) => ({ ...rest, minutes }))
@@ -43,35 +43,48 @@ function credentialIn(home: string): string | undefined {
   return auth?.tokens?.access_token || auth?.OPENAI_API_KEY || undefined;
 }
 
-async function assertLoginIsUsed(usersHome: string): Promise<void> {
-  const config = providerSchema.safeParse(await readConfig(usersHome)).data;
-  if (!config || config.model_provider === 'openai') return;
-  const { requires_openai_auth, env_key, experimental_bearer_token } =
-    config.model_providers[config.model_provider] ?? {};
-  if (requires_openai_auth && !env_key && !experimental_bearer_token) return;
+/** The model provider that the settings choose, if it has no use for a login. */
+async function providerWithoutLogin(home: string): Promise<string | undefined> {
+  const config = providerSchema.safeParse(await readConfig(home)).data;
+  if (!config || config.model_provider === 'openai') return undefined;
+  const chosen = config.model_providers[config.model_provider];
+  const usesLogin = chosen?.requires_openai_auth && !chosen.env_key && !chosen.experimental_bearer_token;
+  return usesLogin ? undefined : config.model_provider;
+}
+
+async function assertUsable(usersHome: string): Promise<void> {
+  const provider = await providerWithoutLogin(usersHome);
+  if (!provider) return;
   throw new MaestroError(
     'invalid_settings',
-    `Codex would ignore the account's login: ${join(usersHome, 'config.toml')} chooses the model provider "${config.model_provider}", which does not use it. Give that provider "requires_openai_auth = true" and no key of its own, or use the account "user".`,
+    `Codex would ignore the account's login: ${join(usersHome, 'config.toml')} chooses the model provider "${provider}". ` +
+      'Give that provider "requires_openai_auth = true" and no key of its own, or use the account "user".',
   );
 }
 
-function inspect(program: string, env: Environment, loginOnly: boolean): Promise<Inspection> {
+async function isSignedIn(program: string, env: Environment): Promise<boolean | undefined> {
+  try {
+    await runProgram(program, ['login', 'status'], { env, cwd: env.HOME });
+    return true;
+  } catch (error) {
+    if (existsSync(codexHome(env)) && !messageOf(error).includes('Not logged in')) throw error;
+    return (await providerWithoutLogin(codexHome(env))) ? undefined : false;
+  }
+}
+
+async function inspect(program: string, env: Environment, loginOnly: boolean): Promise<Inspection> {
+  const signedIn = await isSignedIn(program, env);
+  const did = 'Ran "codex login status".';
+  if (loginOnly || !signedIn) return { signedIn, did };
   const before = credentialIn(codexHome(env));
-  return withAppServer(program, env, async (request) => {
-    const { account, requiresOpenaiAuth } = accountSchema.parse(await request('account/read', {}));
-    // With a model provider that needs no login, it says nothing of one.
-    const signedIn = requiresOpenaiAuth ? Boolean(account) : undefined;
-    if (loginOnly || account?.type !== 'chatgpt')
-      return { signedIn, did: 'Asked Codex for its login. Only a ChatGPT login has usage to ask for.' };
-    try {
-      const { primary, secondary } = limitsSchema.parse(await request('account/rateLimits/read')).rateLimits;
-      const renewed = credentialIn(codexHome(env)) === before ? '' : ' It renewed its token.';
-      const windows = windowsOf(Date.now(), [primary, secondary]);
-      return { signedIn, windows, did: `Asked Codex for its login and its usage.${renewed}` };
-    } catch (error) {
-      return { signedIn, did: `Asked Codex for its login. It could not get the usage: ${messageOf(error)}` };
-    }
-  });
+  try {
+    const { rateLimits } = limitsSchema.parse(await askAppServer(program, env, 'account/rateLimits/read'));
+    const windows = windowsOf(Date.now(), [rateLimits.primary, rateLimits.secondary]);
+    const renewed = credentialIn(codexHome(env)) === before ? '' : ' and renewed its token';
+    return { signedIn, windows, did: `${did} Codex fetched the usage${renewed}.` };
+  } catch (error) {
+    return { signedIn, did: `${did} Codex could not fetch the usage: ${messageOf(error)}` };
+  }
 }
 
 export const accounts: AccountSupport<CodexState> = {
@@ -81,7 +94,7 @@ export const accounts: AccountSupport<CodexState> = {
   shared:
     /^((.+\.)?config\.toml|hooks\.json|[^.].*\.(md|sh|py|[cm]?[jt]s)|skills|prompts|rules|agents|hooks|plugins|themes|memories|archived_sessions|thread-writer-locks|history\.jsonl|session_index\.jsonl)$/,
   conversations: CONVERSATIONS,
-  assertUsable: assertLoginIsUsed,
+  assertUsable,
   loginArgs: ['login'],
   logoutArgs: ['logout'],
   hasLoginFile: (home) => credentialIn(home) !== undefined,

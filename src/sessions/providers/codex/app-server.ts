@@ -9,46 +9,34 @@ import { jsonLine, onLines, parseJson } from '../../../base/lines.ts';
 const PATIENCE_MS = 20_000;
 
 const replySchema = z.object({
-  id: z.int(),
+  id: z.string(),
   method: z.undefined().optional(),
   result: z.unknown().optional(),
   error: z.object({ message: z.string() }).optional(),
 });
 
-export type Request = (method: string, params?: object) => Promise<unknown>;
-
-export async function withAppServer<Value>(
-  program: string,
-  env: Environment,
-  use: (request: Request) => Promise<Value>,
-): Promise<Value> {
-  const server = spawn(program, ['app-server'], {
-    env,
-    cwd: env.HOME,
-    stdio: ['pipe', 'pipe', 'ignore'],
-    timeout: PATIENCE_MS,
-  });
-  const failure = (why: string): MaestroError => new MaestroError('program_failed', why);
-  const ended = new Promise((resolve) => server.on('exit', resolve).on('error', resolve));
-  const pending = new Map<number, (reply: z.infer<typeof replySchema>) => void>();
+/** Resolves with the result of one request that takes no parameters. */
+export function askAppServer(program: string, env: Environment, method: string): Promise<unknown> {
+  const stdio: ['pipe', 'pipe', 'ignore'] = ['pipe', 'pipe', 'ignore'];
+  const server = spawn(program, ['app-server'], { env, cwd: env.HOME, stdio, timeout: PATIENCE_MS });
+  const send = (message: object): void => void server.stdin.write(jsonLine(message));
+  let last: z.infer<typeof replySchema> | undefined;
   server.stdin.on('error', () => {});
   onLines(server.stdout, (line) => {
     const reply = replySchema.safeParse(parseJson(line)).data;
-    if (reply) pending.get(reply.id)?.(reply);
+    if (reply?.id === 'hello' && !reply.error) {
+      send({ method: 'initialized' });
+      send({ id: method, method });
+    } else if (reply) {
+      last = reply;
+      server.kill();
+    }
   });
-  const request: Request = (method, params) =>
-    new Promise((resolve, reject) => {
-      const id = pending.size + 1;
-      pending.set(id, ({ result, error }) => (error ? reject(failure(error.message)) : resolve(result)));
-      void ended.then(() => reject(failure(`"codex app-server" did not answer ${method}.`)));
-      server.stdin.write(jsonLine({ id, method, params }));
+  send({ id: 'hello', method: 'initialize', params: { clientInfo: { name: 'maestro', version: version() } } });
+  return new Promise((resolve, reject) => {
+    server.on('error', reject).on('exit', () => {
+      if (last && !last.error) resolve(last.result);
+      else reject(new MaestroError('program_failed', last?.error?.message ?? '"codex app-server" did not answer.'));
     });
-  try {
-    await request('initialize', { clientInfo: { name: 'maestro', version: version() } });
-    server.stdin.write(jsonLine({ method: 'initialized' }));
-    return await use(request);
-  } finally {
-    server.kill();
-    await ended;
-  }
+  });
 }
