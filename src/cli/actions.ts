@@ -71,8 +71,7 @@ export const LOCAL_ACTIONS: Record<string, (home: Home, input: Reply) => Promise
     return callOnce(home, 'daemon_status', {});
   },
   'daemon logs': printLog,
-  attach: async (home, { target }) =>
-    (await import('./attach/attach.ts')).attach(home, target === undefined ? undefined : String(target)),
+  attach: async (home, input) => (await import('./attach/attach.ts')).attach(home, input),
   mcp: async (home, { toolsets }) =>
     (await import('./bridge.ts')).bridge(home, toolsets === undefined ? undefined : String(toolsets)),
 };

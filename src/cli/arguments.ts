@@ -97,13 +97,17 @@ function convert({ name, type }: Field, text: string): unknown {
   throw new UsageError(`${kebab(name)} must be ${expected[type]}, not "${text}".`);
 }
 
-function placePositionals({ verb, cli }: ToolCard, given: string[]): Record<string, string[]> {
+function placePositionals({ verb, cli, fields }: ToolCard, given: string[]): Record<string, string[]> {
   const { positionals = [], several, joinsWords } = cli;
   const last = positionals.length - 1;
   const words = joinsWords && given.length > last ? [...given.slice(0, last), given.slice(last).join(' ')] : given;
   if (words.length <= positionals.length)
     return Object.fromEntries(words.map((word, index) => [positionals[index], [word]]));
   if (several) return { [several]: words };
+  if (fields.some(({ name, type }) => name === positionals[last] && type === 'array'))
+    return Object.fromEntries(
+      positionals.map((name, index) => [name, words.slice(index, index < last ? index + 1 : undefined)]),
+    );
   const hint = positionals.length > 0 ? ' Put quotes round text with spaces.' : '';
   throw new UsageError(`${verb} has no use for "${words[positionals.length]}".${hint} See "maestro help ${verb}".`);
 }

@@ -11,7 +11,8 @@ function localVerb(verb: string, summary: string, fields: Omit<Field, 'required'
 export const LOCAL_VERBS = [
   {
     ...localVerb('attach', "Watch and type in a session's terminal. Ctrl-^ d detaches, and Ctrl-^ ? shows the keys.", [
-      { name: 'target', type: 'string', description: 'Default: one that needs input, the only one, or a list.' },
+      { name: 'target', type: 'string', description: 'Default: one that needs input, the one in focus, or a list.' },
+      { name: 'window', type: 'string', description: 'Follow its focus. Default, with no target: the focused window.' },
     ]),
     cli: { positionals: ['target'] },
   },

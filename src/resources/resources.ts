@@ -1,22 +1,19 @@
 // The maestro:// resources. Each is declared once, with how to read it and how to hear that it has changed.
 import { MaestroError } from '../base/errors.ts';
-import type { Event, EventLog } from '../base/events.ts';
+import type { Event } from '../base/events.ts';
 import type { Unsubscribe } from '../base/listeners.ts';
 import type { Asking } from '../sessions/asking.ts';
 import type { Caller } from '../sessions/caller.ts';
-import type { Rights } from '../sessions/rights.ts';
+import { detailer, rowOf } from '../sessions/rows.ts';
 import type { Session } from '../sessions/session.ts';
-import type { Tree } from '../sessions/tree.ts';
-import { detailOf, questionsShown, readTerminal, rowOf } from '../sessions/views.ts';
+import type { SessionsOptions } from '../sessions/sessions.ts';
+import { questionsShown, readTerminal } from '../sessions/views.ts';
 import { watchScreen } from './screen-watch.ts';
 
 const EVENTS_PER_READ = 200;
 
-export interface ResourceContext {
+export interface ResourceContext extends SessionsOptions {
   caller: Caller;
-  tree: Tree;
-  rights: Rights;
-  events: EventLog;
   asking: Asking;
 }
 
@@ -69,8 +66,13 @@ export const RESOURCES: Resource[] = [
     description: 'The live sessions, as `list` gives them.',
     mimeType: 'application/json',
     pattern: /^maestro:\/\/sessions$/,
-    read: ({ caller, tree, rights }) =>
-      JSON.stringify({ sessions: tree.live.filter((session) => rights.canSee(caller, session)).map(rowOf) }),
+    read: ({ caller, windows, rights }) =>
+      JSON.stringify({
+        sessions: windows
+          .ordered()
+          .filter((session) => rights.canSee(caller, session))
+          .map(rowOf),
+      }),
     watch: (context, _argument, changed) => onEvents(context, ({ type }) => type.startsWith('session.'), changed),
   },
   {
@@ -79,7 +81,10 @@ export const RESOURCES: Resource[] = [
     description: 'One session, as `list` with `full` gives it.',
     mimeType: 'application/json',
     pattern: /^maestro:\/\/sessions\/([^/]+)$/,
-    read: (context, target) => JSON.stringify(detailOf(sessionOf(context, target))),
+    async read(context, target) {
+      const session = sessionOf(context, target);
+      return JSON.stringify((await detailer(context, context.caller, [session]))(session));
+    },
     watch(context, target, changed) {
       const { id } = sessionOf(context, target);
       return onEvents(context, ({ sessionId }) => sessionId === id, changed);

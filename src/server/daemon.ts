@@ -21,11 +21,14 @@ import { Processes } from '../sessions/processes/processes.ts';
 import { Questions } from '../sessions/questions.ts';
 import { Rights } from '../sessions/rights.ts';
 import { Sessions } from '../sessions/sessions.ts';
+import { Shelves } from '../sessions/shelves.ts';
+import { Snoozes } from '../sessions/snoozes.ts';
 import { Swaps } from '../sessions/swaps.ts';
 import type { Hosts } from '../sessions/terminal/host-link.ts';
 import { Timeline } from '../sessions/timeline/timeline.ts';
 import { Tree } from '../sessions/tree.ts';
 import { Viewers } from '../sessions/viewers.ts';
+import { Windows } from '../sessions/windows.ts';
 import { Worktrees } from '../sessions/worktrees/worktrees.ts';
 import { CATALOG } from '../tools/catalog.ts';
 import type { DaemonControl, Services } from '../tools/tool.ts';
@@ -80,8 +83,16 @@ export async function serveDaemon(home: Home, hosts: Hosts): Promise<void> {
   const tree = new Tree(home.stateDir, { events, launcher, questions });
   const rights = new Rights(tree, settings);
   const basics = { home, hosts, tree, rights, launcher, settings, trust, events, questions };
-  const parts = { ...basics, accounts: new Accounts(basics), worktrees: new Worktrees(basics) };
+  const parts = {
+    ...basics,
+    accounts: new Accounts(basics),
+    worktrees: new Worktrees(basics),
+    windows: new Windows(basics),
+  };
   const sessions = new Sessions(parts);
+  const shelves = new Shelves(parts);
+  const desktop = new Desktop(parts);
+  const snoozes = new Snoozes(desktop);
   const swaps = new Swaps(parts, sessions);
   parts.accounts.start(sessions, swaps);
   const asking = new Asking(parts);
@@ -117,7 +128,9 @@ export async function serveDaemon(home: Home, hosts: Hosts): Promise<void> {
     ...parts,
     processes: new Processes(parts),
     timeline: new Timeline(parts),
-    desktop: new Desktop(parts),
+    desktop,
+    shelves,
+    snoozes,
     sessions,
     swaps,
     viewers: new Viewers(parts, sessions),
@@ -128,6 +141,8 @@ export async function serveDaemon(home: Home, hosts: Hosts): Promise<void> {
 
   writeLauncher(home);
   await sessions.recover(await hosts.link());
+  shelves.recover();
+  snoozes.recover(tree);
   open(new HttpEndpoint(callers, services));
   const sockets = await listenOnSocket(callers, services);
   for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => daemon.stop({}));

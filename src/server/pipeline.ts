@@ -31,10 +31,9 @@ function validate(tool: Tool, given: Reply): Reply {
   );
 }
 
-function resolveTargets({ access }: Tool, input: Reply, caller: Caller, { tree, rights }: Services): Session[] {
+function resolveTargets({ access }: Tool, input: Reply, find: Call['find']): Session[] {
   if (access === 'owner' || access === 'anyone') return [];
-  const names = [input.target ?? input.targets ?? []].flat();
-  return [...new Set(names.map((target) => tree.resolve(String(target), (session) => rights.canSee(caller, session))))];
+  return [...new Set([input.target ?? input.targets ?? []].flat().map((target) => find(String(target))))];
 }
 
 function authorise({ name, access }: Tool, targets: Session[], caller: Caller, { rights }: Services): void {
@@ -65,7 +64,9 @@ function keyOf({ key }: Reply, { attempt, caller }: Request, digest: () => strin
 async function run(tool: Tool, given: Reply, request: Request, services: Services): Promise<Reply> {
   const { attempt } = request;
   const input = validate(tool, given);
-  const targets = resolveTargets(tool, input, request.caller, services);
+  const find = (name: string): Session =>
+    services.tree.resolve(name, (session) => services.rights.canSee(request.caller, session), tool.looksOn);
+  const targets = resolveTargets(tool, input, find);
   const essence = (): string => essenceOf(tool, input, targets, request.caller);
   const digest = (): string => digestOf(essence());
   const caller = { ...request.caller, approved: services.asking.takeApproval(request.caller, digest, attempt?.id) };
@@ -83,6 +84,7 @@ async function run(tool: Tool, given: Reply, request: Request, services: Service
       ...request,
       caller,
       targets,
+      find,
       startedAt,
       answerBy: startedAt + request.patienceMs,
       target() {

@@ -1,5 +1,7 @@
 // Who is asking.
+import { resolve } from 'node:path';
 import type { Environment } from '../base/home.ts';
+import { existingFolder } from '../base/workspaces.ts';
 import type { Role } from './model.ts';
 import type { Session } from './session.ts';
 
@@ -20,3 +22,12 @@ export const senderOf = ({ role, session }: Caller): string => (role !== 'owner'
 
 /** The caller's own session, if an agent runs there that can be told things by message. */
 export const agentOf = ({ session }: Caller): Session | undefined => (session?.provider.agent ? session : undefined);
+
+/** The real path of a folder as the caller has written it. */
+export const folderNamed = (given: string, { cwd }: Caller, env: Environment): string =>
+  existingFolder(
+    resolve(
+      cwd,
+      given.replace(/^~(?=\/|$)/, () => env.HOME ?? '~'),
+    ),
+  );

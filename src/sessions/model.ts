@@ -17,6 +17,17 @@ export const STATUSES = [
 
 export type Status = (typeof STATUSES)[number];
 
+export const SHELVES = ['live', 'stashed', 'archived', 'closed'] as const;
+
+export type Shelf = (typeof SHELVES)[number];
+
+/** What was done to a session on each shelf, and the tool that undoes it. */
+export const PUT_AWAY = {
+  stashed: { word: 'stashed', undo: 'unstash' },
+  archived: { word: 'archived', undo: 'unarchive' },
+  closed: { word: 'deleted', undo: 'reopen' },
+};
+
 /** Those that may do most come first. */
 export const ROLES = ['owner', 'outside', 'session'] as const;
 
@@ -62,6 +73,29 @@ export const launchSpecSchema = z.object({
 
 export type LaunchSpec = z.infer<typeof launchSpecSchema>;
 
+const labelsSchema = z.object({
+  job: z.string().optional(),
+  state: z.string().optional(),
+  color: z.string().optional(),
+  pillColor: z.string().optional(),
+  compact: z.boolean().optional(),
+  links: z.array(z.object({ name: z.string(), url: z.string() })).optional(),
+});
+
+export type Labels = z.infer<typeof labelsSchema>;
+
+/** A move to a shelf that has been put off: until a time, until a session's turn has ended, or both. */
+const closingSchema = z.object({
+  shelf: z.enum(SHELVES).exclude(['live']),
+  closesAt: z.number().optional(),
+  afterTurnOf: z.string().optional(),
+  force: z.boolean().optional(),
+  discard: z.array(z.string()),
+  purge: z.boolean().optional(),
+});
+
+export type Closing = z.infer<typeof closingSchema>;
+
 export const sessionRecordSchema = z.object({
   id: z.string(),
   title: z.string().optional(),
@@ -70,14 +104,20 @@ export const sessionRecordSchema = z.object({
   parentId: z.string().optional(),
   /** Rights follow the opener as well as the parent, so that placing a session elsewhere escapes no limit. */
   opener: z.object({ role: z.enum(ROLES), sessionId: z.string().optional() }),
+  /** Its level when it was opened, counting openers too. A move does not change it. */
   depth: z.int(),
   key: callKeySchema.optional(),
   createdAt: z.number(),
-  shelf: z.enum(['live', 'archived']),
-  archivedAt: z.number().optional(),
-  /** This session asked to archive the given one, itself or an ancestor, which waits for its turn to end. */
-  archivesAfterTurn: z.string().optional(),
-  /** As it stood when the session was archived. A live session's is in its checkpoint. */
+  shelf: z.enum(SHELVES),
+  /** The same for all that were shelved together, and for no other. */
+  shelvedAt: z.number().optional(),
+  closing: closingSchema.optional(),
+  /** Absent in the main window. */
+  windowId: z.string().optional(),
+  /** The project that it is grouped under, if not its own. */
+  project: z.string().optional(),
+  labels: labelsSchema.optional(),
+  /** As it stood when the session was shelved. A live session's is in its checkpoint. */
   usage: usageSchema.optional(),
   /** The commit that was checked out when it was opened. */
   baseCommit: z.string().optional(),

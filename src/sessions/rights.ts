@@ -79,6 +79,13 @@ export class Rights {
     );
   }
 
+  /** For what only a person, an outside agent or a session in mode `full` may do unasked. */
+  assertPower(caller: Caller, right: string): void {
+    const agent = boundBy(caller);
+    if (agent && powerOf(agent) !== 'full')
+      demand(caller, right, `To ${right} needs mode full, and yours is ${powerOf(agent)}.`);
+  }
+
   /** A mode says what an agent may do in its workspace, so reaching another one would widen it. */
   assertWorkspace(caller: Caller, path: string): void {
     const agent = boundBy(caller);

@@ -8,7 +8,15 @@ import type { Mode } from '../base/modes.ts';
 import type { Parking } from './courier.ts';
 import type { Launcher, Prepared } from './launcher.ts';
 import { titleFrom } from './messages.ts';
-import type { Details, Ending, Question, SessionRecord, Status, Usage } from './model.ts';
+import {
+  type Details,
+  type Ending,
+  PUT_AWAY,
+  type Question,
+  type SessionRecord,
+  type Status,
+  type Usage,
+} from './model.ts';
 import { Process, type ProcessOwner } from './process.ts';
 import { byKind, PROVIDERS } from './providers/index.ts';
 import type { Provider } from './providers/provider.ts';
@@ -23,7 +31,7 @@ export interface SessionServices {
   questions: Questions;
   changed: Listeners<Session>;
   turnsFile(sessionId: string): string;
-  saveRecords(): void;
+  saveRecord(session: Session): void;
 }
 
 /** Why a session will get no further by itself. */
@@ -90,7 +98,7 @@ export class Session implements ProcessOwner {
     return this.record.shelf === 'live' ? this.turns.checkpoint.usage : this.record.usage;
   }
 
-  /** Read from disk on first use, so that listing archived sessions costs nothing. */
+  /** Read from disk on first use, so that listing shelved sessions costs nothing. */
   get turns(): Turns {
     this.#turns ??= new Turns(this.#services.turnsFile(this.id));
     return this.#turns;
@@ -112,7 +120,7 @@ export class Session implements ProcessOwner {
 
   /** Why the session can take no more messages. */
   get gone(): string | undefined {
-    if (this.record.shelf !== 'live') return 'It is archived.';
+    if (this.record.shelf !== 'live') return `It is ${PUT_AWAY[this.record.shelf].word}.`;
     const { exit } = this.turns.checkpoint;
     return exit && `Its program exited with code ${exit.exitCode}.`;
   }
@@ -135,9 +143,15 @@ export class Session implements ProcessOwner {
     return record.override && !this.gone && ownStatus !== 'needs-input' ? record.override.status : ownStatus;
   }
 
+  assertLive(): void {
+    if (this.record.shelf !== 'live') this.assertNotGone();
+  }
+
   assertNotGone(): void {
     if (!this.gone) return;
-    const remedy = this.record.shelf === 'live' ? '"swap" starts an agent in it again.' : 'Open a new one.';
+    const { shelf } = this.record;
+    const remedy =
+      shelf === 'live' ? '"swap" starts an agent in it again.' : `"${PUT_AWAY[shelf].undo}" brings it back.`;
     throw new MaestroError('session_gone', `Session ${this.name} is gone. ${this.gone} ${remedy}`);
   }
 
@@ -216,11 +230,18 @@ export class Session implements ProcessOwner {
     void this.#dropProcess({ outcome: 'failed', text });
   }
 
-  markRead(turnId: string): void {
-    if (!this.turns.checkpoint.unread || this.turns.settled?.turnId !== turnId) return;
+  markUnread(): void {
+    this.turns.checkpoint.unread = true;
+    this.save();
+  }
+
+  /** Given a turn, only if that has the newest result. */
+  markRead(turnId?: string): void {
+    if (!this.turns.checkpoint.unread || (turnId && this.turns.settled?.turnId !== turnId)) return;
     this.turns.checkpoint.unread = false;
     // The reply goes first. At worst, a crash shows the result as unread again.
-    setImmediate(() => this.save());
+    if (this.running) setImmediate(() => this.running && this.save());
+    else this.save();
   }
 
   learn(details: Details): void {
@@ -232,7 +253,34 @@ export class Session implements ProcessOwner {
   amend(changes: Partial<SessionRecord>): void {
     if (isDeepStrictEqual({ ...this.record, ...changes }, this.record)) return;
     Object.assign(this.record, changes);
-    this.#surviving(() => this.#services.saveRecords());
+    this.#surviving(() => this.#services.saveRecord(this));
+  }
+
+  /** As `amend`, for a change that a caller has asked for: it fails, and is undone, if the disk refuses it. */
+  change(changes: Partial<SessionRecord>): void {
+    const before = Object.entries(changes).map(([key]) => [key, Reflect.get(this.record, key)]);
+    Object.assign(this.record, changes);
+    try {
+      this.#services.saveRecord(this);
+    } catch (error) {
+      Object.assign(this.record, Object.fromEntries(before));
+      throw error;
+    }
+    this.#emit('session.changed', { fields: Object.keys(changes) });
+    this.changed.emit();
+  }
+
+  /** It is back from a shelf, and can be started even if its program had exited. */
+  restored(): void {
+    this.turns.checkpoint.exit = undefined;
+    this.#emit('session.restored', {});
+    this.save();
+  }
+
+  /** Frees the turns of a session that has been shelved. */
+  unload(): void {
+    this.#turns?.close();
+    this.#turns = undefined;
   }
 
   save(): boolean {

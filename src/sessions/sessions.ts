@@ -1,17 +1,15 @@
-// The life of sessions: open, send, archive, and picking them up again after a restart.
+// The life of sessions: open, send, wake, and picking them up again after a restart.
 import { randomUUID } from 'node:crypto';
-import { resolve } from 'node:path';
 import { MaestroError } from '../base/errors.ts';
 import { headCommit } from '../base/git.ts';
 import type { Environment } from '../base/home.ts';
-import { log, warn } from '../base/log.ts';
-import { existingFolder } from '../base/workspaces.ts';
+import { warn } from '../base/log.ts';
 import type { Accounts } from './accounts/accounts.ts';
-import { agentOf, type Caller, senderOf } from './caller.ts';
+import { agentOf, type Caller, folderNamed, senderOf } from './caller.ts';
 import { sessionIdOfTerminal } from './launcher.ts';
+import { assertRoomFor, assertRoomUnder } from './limits.ts';
 import { assertSize, compactMessage, composeMessage, titleFrom } from './messages.ts';
 import type { CallKey, LaunchSpec } from './model.ts';
-import { withdrawNotice } from './notices.ts';
 import type { Parts } from './parts.ts';
 import { byKind, PROVIDERS } from './providers/index.ts';
 import type { Provider } from './providers/provider.ts';
@@ -19,11 +17,13 @@ import type { Session } from './session.ts';
 import type { HostLink } from './terminal/host-link.ts';
 import type { Tree } from './tree.ts';
 import type { NewTurn } from './turns.ts';
+import { recordedIdOf, type Windows } from './windows.ts';
 import type { Worktrees } from './worktrees/worktrees.ts';
 
 export interface SessionsOptions extends Parts {
   accounts: Accounts;
   worktrees: Worktrees;
+  windows: Windows;
 }
 
 export interface OpenRequest extends Omit<LaunchSpec, 'cwd'> {
@@ -190,33 +190,14 @@ export class Sessions {
     return { turnId, followupId };
   }
 
-  /** Resolves with the sessions that were archived, children first: none yet, if the caller's turn must end first. */
-  async archive(caller: Caller, root: Session, options: { force?: boolean; instant?: boolean }): Promise<Session[]> {
-    const subtree = this.#tree.subtree(root);
-    if (root.record.shelf !== 'live') return subtree;
-    const busy = subtree.filter((session) => session !== caller.session && session.turns.hasOpen);
-    if (busy.length > 0 && !options.force) {
-      const names = busy.map(({ name, status }) => `${name} (${status})`).join(', ');
-      throw new MaestroError('busy', `Work is under way in ${names}. Wait for it, or archive with "force".`);
-    }
-    const self = subtree.find((session) => session === caller.session);
-    if (self && !options.instant && self.turns.inState('running').length > 0) {
-      self.record.archivesAfterTurn = root.id;
-      this.#tree.save();
-      this.#archiveAfterTurn(self);
-      return [];
-    }
-    const cutShort = subtree.flatMap(({ turns }) => turns.checkpoint.watchers ?? []);
-    const shelved = this.#shelve(subtree);
-    // The caller knows how those turns have ended.
-    for (const { turnId } of cutShort) withdrawNotice(caller.session, 'result', turnId);
-    await shelved;
-    return subtree;
+  /** Starts a dormant session, with the caller's environment. */
+  async wake(caller: Caller, session: Session): Promise<void> {
+    if (!session.running) this.assertRoomToRun(session.provider);
+    await session.start(async () => this.#options.launcher.prepare(session, await caller.environment()));
   }
 
   async recover(host: HostLink): Promise<void> {
     await Promise.all(this.#tree.live.map((session) => session.recover(host)));
-    for (const session of this.#tree.live) if (session.record.archivesAfterTurn) this.#archiveAfterTurn(session);
     for (const id of host.greeting.terminals.filter((terminal) => !host.followers.has(terminal))) {
       const session = this.#tree.byId(sessionIdOfTerminal(id));
       if (session && !session.turns.damaged) host.tell('remove', { id });
@@ -245,18 +226,13 @@ export class Sessions {
   }
 
   #folderFor(caller: Caller, given: string, env: Environment): string {
-    const cwd = existingFolder(
-      resolve(
-        caller.cwd,
-        given.replace(/^~(?=\/|$)/, () => env.HOME ?? '~'),
-      ),
-    );
+    const cwd = folderNamed(given, caller, env);
     this.#options.rights.assertWorkspace(caller, cwd);
     return cwd;
   }
 
   #create(caller: Caller, provider: Provider, request: OpenRequest, cwd: string, env: Environment): Session {
-    const { rights, settings, trust, events, accounts } = this.#options;
+    const { rights, settings, trust, events, accounts, windows } = this.#options;
     const { kind, effort, title, prompt, parent, key } = request;
     assertSupported(provider, request);
     const mode = rights.modeFor(caller, provider, request.mode);
@@ -264,21 +240,15 @@ export class Sessions {
     parent?.assertNotGone();
 
     const opener = caller.role === 'session' ? caller.session : undefined;
-    const depth = Math.max(parent?.record.depth ?? 0, opener?.record.depth ?? 0) + 1;
+    const depth = Math.max(this.#tree.levelOf(parent), opener?.record.depth ?? 0) + 1;
     settings.enforce('limits.depth', depth, `The session would be ${depth} levels deep`, 'Do the work in this session');
-    for (const above of [parent, opener]) {
-      const below = this.#tree.live.filter(
-        ({ record }) => above && [record.parentId, record.opener.sessionId].includes(above.id),
-      );
-      const count = below.length + 1;
-      settings.enforce('limits.children', count, `Session ${above?.name} would have ${count} children`, 'Archive some');
-    }
-    const total = this.#tree.live.length + 1;
-    settings.enforce('limits.sessions', total, `That would make ${total} live sessions`, 'Archive some');
+    for (const above of [parent, opener]) assertRoomUnder(this.#options, above);
+    assertRoomFor(this.#options, 1);
     this.assertRoomToRun(provider);
     const account = accounts.choose(caller, provider, request.account);
 
     if (request.trust !== undefined && caller.role === 'owner') trust.set(cwd, request.trust);
+    const neighbour = parent ?? caller.session;
     const session = this.#tree.add({
       id: randomUUID(),
       title,
@@ -286,6 +256,7 @@ export class Sessions {
       details: provider.agent && prompt && !prompt.startsWith('/') ? { title: titleFrom(prompt) } : {},
       notifies: request.notify ? receiverOf(caller) : undefined,
       parentId: parent?.id,
+      windowId: neighbour ? windows.existing(neighbour.record.windowId) : recordedIdOf(windows.find()),
       opener: { role: caller.role, sessionId: opener?.id },
       depth,
       key,
@@ -294,24 +265,5 @@ export class Sessions {
     });
     events.append('session.opened', { sessionId: session.id, kind, parentId: parent?.id });
     return session;
-  }
-
-  #archiveAfterTurn(session: Session): void {
-    const check = (): void => {
-      if (session.turns.inState('running').length > 0) return;
-      unsubscribe();
-      const root = this.#tree.liveById(session.record.archivesAfterTurn);
-      if (root) this.#shelve(this.#tree.subtree(root)).catch((error) => log(`cannot archive ${root.id}`, error));
-    };
-    const unsubscribe = session.changed.add(check);
-    check();
-  }
-
-  async #shelve(sessions: Session[]): Promise<void> {
-    for (const session of sessions) session.refresh();
-    this.#tree.moveToArchive(sessions);
-    const stops = sessions.map((session) => session.stop('The session was archived.'));
-    for (const { id } of sessions) this.#options.events.append('session.archived', { sessionId: id });
-    await Promise.all(stops);
   }
 }

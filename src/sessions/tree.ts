@@ -1,113 +1,157 @@
-// All sessions, live and archived: storing them, finding one by name, and who descends from whom.
+// All sessions: which shelf each is on, in what order, and who descends from whom.
+//
+// A live session's parent is live. Sessions that are shelved together keep their links, and come back together.
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { MaestroError } from '../base/errors.ts';
 import { Listeners } from '../base/listeners.ts';
 import { openStore, type Store } from '../base/store.ts';
-import { type SessionRecord, sessionRecordSchema } from './model.ts';
+import { History } from './history.ts';
+import { type SessionRecord, type Shelf, sessionRecordSchema } from './model.ts';
 import { Session, type SessionServices } from './session.ts';
+import { findSession } from './targets.ts';
 
 const FORMAT = 1;
-const MAX_CANDIDATES_SHOWN = 10;
 
-/** The sessions of one file. Live ones have their own, so that their frequent saves do not grow with the archive. */
-class Shelf {
-  readonly sessions = new Map<string, Session>();
-  readonly #store: Store<SessionRecord[]>;
+type Changes = (session: Session) => Partial<SessionRecord>;
 
-  constructor(path: string, services: SessionServices) {
-    this.#store = openStore(path, FORMAT, z.array(sessionRecordSchema), []);
-    for (const record of this.#store.data) this.sessions.set(record.id, new Session(record, services));
-  }
+const isPast = (shelf: Shelf): boolean => shelf === 'archived' || shelf === 'closed';
 
-  save(): void {
-    this.#store.data = [...this.sessions.values()].map(({ record }) => record);
-    this.#store.write();
-  }
+/** Parents before their children, and siblings in the order given. */
+export function inTreeOrder(sessions: Session[], roots?: Session[]): Session[] {
+  const children = new Map(sessions.map(({ id }): [string, Session[]] => [id, []]));
+  const top: Session[] = [];
+  for (const session of sessions) (children.get(session.record.parentId ?? '') ?? top).push(session);
+  const withBelow = (session: Session): Session[] => [session, ...(children.get(session.id) ?? []).flatMap(withBelow)];
+  return (roots ?? top).flatMap(withBelow);
 }
 
 export class Tree {
   /** Fires for any change of any session, before those who wait for that session hear of it. */
   readonly changed = new Listeners<Session>();
-  readonly #stateDir: string;
   readonly #services: SessionServices;
-  readonly #live: Shelf;
-  #archive: Shelf | undefined;
+  readonly #store: Store<SessionRecord[]>;
+  readonly #history: History;
+  /** The live and the stashed, with siblings in their order. */
+  #present: Map<string, Session>;
+  #lastShelvedAt = 0;
 
   constructor(stateDir: string, services: Pick<SessionServices, 'events' | 'launcher' | 'questions'>) {
-    this.#stateDir = stateDir;
     this.#services = {
       ...services,
       changed: this.changed,
       turnsFile: (id) => join(stateDir, 'turns', `${id}.jsonl`),
-      saveRecords: () => this.#live.save(),
+      saveRecord: (session) => (isPast(session.record.shelf) ? this.#history.put([session]) : this.save()),
     };
-    this.#live = new Shelf(join(stateDir, 'sessions.json'), this.#services);
+    const sessionOf = (record: SessionRecord): Session => new Session(record, this.#services);
+    this.#store = openStore(join(stateDir, 'sessions.json'), FORMAT, z.array(sessionRecordSchema), []);
+    this.#present = new Map(this.#store.data.map((record) => [record.id, sessionOf(record)]));
+    this.#history = new History(join(stateDir, 'history.jsonl'), sessionOf);
   }
 
-  /** Oldest first. */
   get live(): Session[] {
-    return [...this.#live.sessions.values()];
+    return this.on('live');
   }
 
-  /** Newest first. One that a crash left in both files was never reported as archived, and is live. */
-  get archived(): Session[] {
-    return [...this.#openArchive().sessions.values()].filter(({ id }) => !this.liveById(id)).reverse();
+  get stashed(): Session[] {
+    return this.on('stashed');
+  }
+
+  /** In no order that means anything. One that a crash left in both files was never reported as moved, and is present. */
+  on(shelf: Shelf): Session[] {
+    const sessions = isPast(shelf)
+      ? this.#history.all.filter(({ id }) => !this.#present.has(id))
+      : [...this.#present.values()];
+    return sessions.filter(({ record }) => record.shelf === shelf);
+  }
+
+  /** The live ones in the tree's order; others with the last to be shelved first. */
+  listed(shelf: Shelf): Session[] {
+    const sessions = inTreeOrder(this.on(shelf));
+    return sessions.sort((a, b) => (b.record.shelvedAt ?? 0) - (a.record.shelvedAt ?? 0));
   }
 
   liveById(id: string | undefined): Session | undefined {
-    return id === undefined ? undefined : this.#live.sessions.get(id);
+    const session = this.#present.get(id ?? '');
+    return session?.record.shelf === 'live' ? session : undefined;
   }
 
   byId(id: string | undefined): Session | undefined {
-    return id === undefined ? undefined : (this.liveById(id) ?? this.#openArchive().sessions.get(id));
+    return id === undefined ? undefined : (this.#present.get(id) ?? this.#history.byId(id));
+  }
+
+  /** `first` is the shelf on which the caller means to look. */
+  resolve(target: string, visible: (session: Session) => boolean, first?: Shelf): Session {
+    return this.#present.get(target.trim().toLowerCase()) ?? findSession(this, target, visible, first);
   }
 
   add(record: SessionRecord): Session {
     const session = new Session(record, this.#services);
-    this.#live.sessions.set(record.id, session);
-    try {
-      this.#live.save();
-    } catch (error) {
-      this.#live.sessions.delete(record.id);
-      throw error;
-    }
+    if (isPast(record.shelf)) this.#history.put([session]);
+    else this.arrange([session], () => ({}));
     return session;
   }
 
   save(): void {
-    this.#live.save();
+    this.#write([...this.#present.values()].map(({ record }) => record));
   }
 
-  moveToArchive(sessions: Session[]): void {
-    const archive = this.#openArchive();
-    const shelved = { shelf: 'archived', archivedAt: Date.now(), archivesAfterTurn: undefined } as const;
-    // Copies go to disk first, so that a failed write leaves the sessions as they were.
-    for (const { id, record, usage } of sessions)
-      archive.sessions.set(id, new Session({ ...record, ...shelved, usage }, this.#services));
-    archive.save();
-    for (const session of sessions) {
-      Object.assign(session.record, shelved);
-      this.#live.sessions.delete(session.id);
+  /** Changes the sessions and puts them last, or just before `next`. A failed write leaves them as they were. */
+  arrange(sessions: Session[], changes: Changes, next?: Session): void {
+    const changed = new Map(sessions.map((session) => [session, changes(session)]));
+    const order = [...this.#present.values()].filter((session) => !changed.has(session));
+    order.splice(next ? order.indexOf(next) : order.length, 0, ...sessions);
+    this.#commit(order, changed);
+  }
+
+  /** Moves a subtree, its root first, to another shelf. */
+  move(sessions: Session[], shelf: Shelf, more: Changes): void {
+    // It also tells which sessions were shelved together.
+    this.#lastShelvedAt = Math.max(Date.now(), this.#lastShelvedAt + 1);
+    const shelvedAt = shelf === 'live' ? undefined : this.#lastShelvedAt;
+    const changed = new Map(sessions.map((session) => [session, { ...more(session), shelf, shelvedAt }]));
+    const changes: Changes = (session) => changed.get(session) ?? {};
+    const fromHistory = sessions.filter(({ record }) => isPast(record.shelf));
+    // They are written to their new file before they leave the old one.
+    if (isPast(shelf)) {
+      this.#history.put(sessions, changes);
+      this.#commit(
+        [...this.#present.values()].filter((session) => !changed.has(session)),
+        changed,
+      );
+    } else {
+      this.arrange(sessions, changes);
+      if (fromHistory.length > 0) this.#history.remove(fromHistory);
     }
-    this.#live.save();
   }
 
-  /** The session and its live descendants, children first. */
+  /** Leaves nothing of closed sessions but their events. */
+  erase(sessions: Session[]): void {
+    for (const { id } of sessions) rmSync(this.#services.turnsFile(id), { force: true });
+    this.#history.erase(sessions);
+  }
+
+  /** The session, and then those below it on its shelf. */
   subtree(session: Session): Session[] {
-    const children = this.live.filter(({ record }) => record.parentId === session.id);
-    return [...children.flatMap((child) => this.subtree(child)), session];
+    const { shelf, shelvedAt } = session.record;
+    const together = this.on(shelf).filter(({ record }) => record.shelvedAt === shelvedAt);
+    return inTreeOrder(together, [session]);
+  }
+
+  /** How many levels of the live tree lie above and include it. */
+  levelOf(session: Session | undefined): number {
+    return session ? this.levelOf(this.liveById(session.record.parentId)) + 1 : 0;
   }
 
   /** Whether `session` is `ancestor`, lies below it, or was opened from there. */
   descendsFrom(session: Session, ancestor: Session): boolean {
-    if (session.id === ancestor.id) return true;
-    const { parentId, opener, depth } = session.record;
-    if (depth <= ancestor.record.depth) return false;
-    return [...new Set([parentId, opener.role === 'session' ? opener.sessionId : undefined])].some((id) => {
-      const above = this.byId(id);
-      return above !== undefined && this.descendsFrom(above, ancestor);
-    });
+    const above = new Set<string | undefined>([session.id]);
+    for (const id of above) {
+      if (above.has(ancestor.id)) return true;
+      const { parentId, opener } = this.byId(id)?.record ?? {};
+      above.add(parentId).add(opener?.role === 'session' ? opener.sessionId : undefined);
+    }
+    return false;
   }
 
   /** Tells those who wait for a session, if there is one, that something kept outside it has changed. */
@@ -115,38 +159,14 @@ export class Tree {
     this.liveById(id)?.announce();
   }
 
-  /** An id, else a whole title, else the start of either; a live session before an archived one. */
-  resolve(target: string, visible: (session: Session) => boolean): Session {
-    const wanted = target.trim().toLowerCase();
-    const given = ({ id, record }: Session): (string | undefined)[] => [id, record.title];
-    // A derived title changes as the agent works, so it must not take a name away from a session that was given it.
-    const derived = ({ title, record }: Session): string[] => (record.title ? [] : [title, record.spec.kind]);
-    const tests = [(name = '') => name.toLowerCase() === wanted, (name = '') => name.toLowerCase().startsWith(wanted)];
-    const byId = this.liveById(wanted);
-    if (byId) return byId;
-    for (const matches of tests) {
-      for (const shelf of ['live', 'archived'] as const) {
-        const candidates = this[shelf].filter((session) => session.id === wanted || visible(session));
-        const named = candidates.filter((session) => given(session).some(matches));
-        const found = named.length > 0 ? named : candidates.filter((session) => derived(session).some(matches));
-        if (found.length > 1) throw ambiguity(target, found);
-        if (found[0]) return found[0];
-      }
-    }
-    throw new MaestroError('not_found', `No session has the id or title "${target}". "list" shows the sessions.`);
+  #commit(order: Session[], changed: Map<Session, Partial<SessionRecord>>): void {
+    this.#write(order.map((session) => ({ ...session.record, ...changed.get(session) })));
+    this.#present = new Map(order.map((session) => [session.id, session]));
+    for (const [{ record }, changes] of changed) Object.assign(record, changes);
   }
 
-  #openArchive(): Shelf {
-    this.#archive ??= new Shelf(join(this.#stateDir, 'archive.json'), this.#services);
-    return this.#archive;
+  #write(records: SessionRecord[]): void {
+    this.#store.data = records;
+    this.#store.write();
   }
-}
-
-function ambiguity(target: string, found: Session[]): MaestroError {
-  const names = found.slice(0, MAX_CANDIDATES_SHOWN).map(({ name }) => name);
-  if (found.length > names.length) names.push('and more');
-  return new MaestroError(
-    'ambiguous_target',
-    `"${target}" matches ${found.length} sessions: ${names.join(', ')}. Use an id.`,
-  );
 }

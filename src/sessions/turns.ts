@@ -131,6 +131,11 @@ export class Turns {
     return this.#latest && !this.hasOpen ? this.resultOf(this.#latest.id) : undefined;
   }
 
+  /** When its newest turn was asked for. */
+  get lastAt(): number | undefined {
+    return ([...this.#open.values()].at(-1) ?? this.#latest)?.at;
+  }
+
   /** Whether some of the file could not be read, so that the checkpoint may be out of date. */
   get damaged(): boolean {
     return this.#log.damaged;

@@ -14,6 +14,8 @@ import type { Sessions, SessionsOptions } from './sessions.ts';
 
 export interface Watch {
   viewer: string;
+  /** The window that it follows. */
+  window?: string;
   size: Size;
   send(frame: Frame): void;
   signal: AbortSignal;
@@ -40,6 +42,7 @@ class Viewer {
   /** Fires when it has a new process, and when it is over. */
   readonly changed = new Listeners();
   over = false;
+  focus: string | undefined;
   readonly #watch: Watch;
   readonly #prefix: string;
   readonly #mask = streamMask();
@@ -120,7 +123,13 @@ class Viewer {
 
   #tell(): void {
     const { id, title, parking, turns } = this.session;
-    const about = { id, title: oneLine(title), parked: parking ? turns.queue.length : 0, prefix: this.#prefix };
+    const about = {
+      id,
+      title: oneLine(title),
+      parked: parking ? turns.queue.length : 0,
+      prefix: this.#prefix,
+      focus: this.focus,
+    };
     if (this.#told?.receipt || isDeepStrictEqual(about, this.#told?.about)) return;
     this.#told = { about, receipt: ++lastReceipt };
     this.#watch.send({ ...this.#told, about: { ...about, title: streamMask()(about.title) } });
@@ -139,7 +148,7 @@ export class Viewers {
 
   /** Wakes the session, and streams it. Resolves with why it can be watched no longer, unless the call ends first. */
   async watch(caller: Caller, session: Session, watch: Watch): Promise<string | undefined> {
-    const { settings, launcher } = this.#options;
+    const { settings, windows } = this.#options;
     if (caller.role !== 'owner')
       throw forbidden('Only the owner may attach, from a terminal of their own: keys can answer dialogs.');
     session.assertNotGone();
@@ -147,20 +156,27 @@ export class Viewers {
       const problem = `This terminal ${session === caller.session ? 'is' : 'is being shown in'} session ${session.name}`;
       throw new MaestroError('invalid_input', `${problem}, which cannot show itself. Attach from another terminal.`);
     }
-    if (!session.running) this.#sessions.assertRoomToRun(session.provider);
+    const window = watch.window === undefined ? undefined : windows.find(watch.window);
     const viewer = new Viewer(session, caller.session, watch, settings.get('attach.prefix'));
     // Nothing has waited so far, so input that was sent right behind this call finds its viewer.
     this.#viewers.get(watch.viewer)?.close();
     this.#viewers.set(watch.viewer, viewer);
     const unsubscribe = session.changed.add(() => viewer.follow());
+    const refocus = (): void => {
+      viewer.focus = window && windows.focusOf(window)?.id;
+      viewer.follow();
+    };
+    const unfollow = window && windows.follow(window, refocus);
     try {
-      await session.start(async () => launcher.prepare(session, await caller.environment()));
+      refocus();
+      await this.#sessions.wake(caller, session);
       viewer.follow();
       const isOver = (): boolean => viewer.over || !session.running;
       if (!(await until([session.changed, viewer.changed], isOver, watch.patienceMs, watch.signal))) return undefined;
       return viewer.over ? 'Another call has taken this viewer over.' : (session.gone ?? 'Its program was stopped.');
     } finally {
       unsubscribe();
+      unfollow?.();
       viewer.close();
       if (this.#viewers.get(watch.viewer) === viewer) this.#viewers.delete(watch.viewer);
     }

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { MAX_SIZE } from '../base/client/viewing.ts';
-import { flag, sessionTarget } from './fields.ts';
+import { flag, sessionTarget, windowName } from './fields.ts';
 import { defineTool } from './tool.ts';
 
 const MAX_KEYS_CHARS = 1024 * 1024;
@@ -17,19 +17,26 @@ export const attachStream = defineTool({
   // For the owner alone, which the viewers check: any wider access would offer others to ask for it.
   access: 'observe',
   repeatable: true,
-  input: z.strictObject({ target: sessionTarget, viewer, columns, rows }),
+  input: z.strictObject({
+    target: sessionTarget,
+    viewer,
+    columns,
+    rows,
+    window: windowName.describe("Also tell of this window's focus."),
+  }),
   output: z.object({
     ended: z.string().optional().describe('Why there is no more to see.'),
     pending: z.boolean().optional().describe('The call has lasted as long as this client allows. Call again.'),
   }),
   cli: { hidden: true },
-  async run({ viewer, columns, rows }, call) {
+  async run({ viewer, columns, rows, window }, call) {
     const { caller, signal, viewers } = call;
     const session = call.target();
     const stream = call.openStream();
-    call.continueWith({ tool: 'attach_stream', arguments: { target: session.id, viewer, columns, rows } });
+    call.continueWith({ tool: 'attach_stream', arguments: { target: session.id, viewer, columns, rows, window } });
     const ended = await viewers.watch(caller, session, {
       viewer,
+      window,
       size: { columns, rows },
       send: (frame) => stream(JSON.stringify(frame)),
       signal,

@@ -1,15 +1,16 @@
 // Every tool, in the order that listings show them.
 import { chosenToolsets } from '../base/client/toolsets.ts';
 import { ACCOUNT_TOOLS } from './accounts.ts';
-import { archive } from './archive.ts';
 import { attachInput, attachStream } from './attach.ts';
 import { compact } from './compact.ts';
 import { connect } from './connect.ts';
 import { daemonStatus, daemonStop } from './daemon.ts';
 import { call, help, query } from './discovery.ts';
 import { HEALTH_TOOLS } from './health.ts';
+import { LABEL_TOOLS } from './labels.ts';
 import { id, list, statusSet } from './list.ts';
 import { WORKTREE_TOOLS } from './merge.ts';
+import { move } from './move.ts';
 import { open } from './open.ts';
 import { parked } from './parked.ts';
 import { PROCESS_TOOLS } from './processes.ts';
@@ -17,11 +18,13 @@ import { answer, ask, finish, questions } from './questions.ts';
 import { read } from './read.ts';
 import { send, sendKey } from './send.ts';
 import { SETTINGS_TOOLS } from './settings.ts';
+import { archive, SHELF_TOOLS } from './shelves.ts';
 import { SUPPORT_TOOLS } from './support.ts';
 import { swap } from './swap.ts';
 import { TIMELINE_TOOLS } from './timeline.ts';
 import type { Tool } from './tool.ts';
 import { wait } from './wait.ts';
+import { WINDOW_TOOLS } from './windows.ts';
 
 const TOOLS = [
   open,
@@ -42,6 +45,10 @@ const TOOLS = [
   attachStream,
   attachInput,
   id,
+  ...SHELF_TOOLS,
+  move,
+  ...LABEL_TOOLS,
+  ...WINDOW_TOOLS,
   ...WORKTREE_TOOLS,
   ...ACCOUNT_TOOLS,
   ...PROCESS_TOOLS,

@@ -1,10 +1,15 @@
 // Input fields that several tools share.
 import * as z from 'zod';
 import { MODES } from '../base/modes.ts';
+import { type Caller, folderNamed } from '../sessions/caller.ts';
 
 export const DEFAULT_TIMEOUT_SECONDS = 300;
 
 export const sessionTarget = z.string().trim().min(1).describe('Its id, the start of its id, or its title.');
+
+export const sessionTitle = z.string().max(200);
+
+export const windowName = z.string().trim().min(1).optional().describe("A window's id. Default: the focused one.");
 
 export const callKey = z.string().min(1).max(200).optional().describe('A repeat with the same key acts once.');
 
@@ -26,11 +31,27 @@ export const agentChoices = {
   mode: z.enum(MODES).optional(),
 };
 
+export const folderOf = async (given: string, { caller }: { caller: Caller }): Promise<string> =>
+  folderNamed(given, caller, await caller.environment());
+
+type Check = (payload: z.core.ParsePayload<Record<string, unknown>>) => void;
+
+const givenOf = (fields: string[], value: Record<string, unknown>): string[] =>
+  fields.filter((field) => value[field] !== undefined && value[field] !== false);
+
+/** For `.check()`: at least one of the fields must be set. */
+export const someOf =
+  (...fields: string[]): Check =>
+  ({ value, issues }) => {
+    if (givenOf(fields, value).length === 0)
+      issues.push({ code: 'custom', input: value, message: `give one of ${fields.join(', ')}` });
+  };
+
 /** For `.check()`: at most one of the fields may be set. */
 export const oneOf =
-  (...fields: string[]) =>
-  ({ value, issues }: z.core.ParsePayload<Record<string, unknown>>): void => {
-    const given = fields.filter((field) => value[field] !== undefined && value[field] !== false);
+  (...fields: string[]): Check =>
+  ({ value, issues }) => {
+    const given = givenOf(fields, value);
     if (given.length > 1)
       issues.push({ code: 'custom', input: value, message: `give only one of ${given.join(', ')}` });
   };

@@ -1,38 +1,44 @@
 import * as z from 'zod';
 import { oneLine } from '../sessions/messages.ts';
 import { STATUSES } from '../sessions/model.ts';
-import { detailOf, rowOf, sessionDetailSchema, sessionRowSchema } from '../sessions/views.ts';
-import { flag, oneOf, sessionTarget } from './fields.ts';
+import { detailer, rowOf, sessionDetailSchema, sessionRowSchema } from '../sessions/rows.ts';
+import { flag, oneOf, sessionTarget, someOf } from './fields.ts';
 import { moreOf, rowsOf } from './paging.ts';
 import { defineTool } from './tool.ts';
 
 export const list = defineTool({
   name: 'list',
   toolset: 'core',
-  summary: 'List sessions with their status.',
+  summary: 'List the live sessions with their status, or those on another shelf.',
   effect: 'read',
   access: 'observe',
-  input: z.strictObject({
-    target: sessionTarget.optional().describe('Only this session.'),
-    full: flag('Add mode, model, context, cost and more.'),
-    archived: flag('List archived sessions instead, newest first.'),
-    limit: z.int().min(1).optional(),
-    cursor: z.int().min(0).optional(),
-  }),
+  input: z
+    .strictObject({
+      target: sessionTarget.optional().describe('Only this session.'),
+      full: flag('Add mode, model, context, cost and more.'),
+      stashed: z.boolean().optional(),
+      archived: z.boolean().optional(),
+      closed: z.boolean().optional(),
+      limit: z.int().min(1).optional(),
+      cursor: z.int().min(0).optional(),
+    })
+    .check(oneOf('stashed', 'archived', 'closed')),
   output: z.object({
     sessions: z
       .array(sessionRowSchema.extend(sessionDetailSchema.partial().shape))
-      .describe('`{id, title, kind, status, cwd, parentId}` for each.'),
+      .describe('`{id, title, kind, status, cwd, parentId, windowId}` for each.'),
     cursor: z.int().optional().describe('Present if the list goes on.'),
     more: z.string().optional(),
   }),
   cli: { positionals: ['target'], print: 'sessions', examples: ['list', 'list "api tests" --full'] },
-  run(request, { targets, tree, rights, caller, pageChars }) {
-    const { target, full, archived, limit } = request;
-    const found = target
-      ? targets
-      : tree[archived ? 'archived' : 'live'].filter((session) => rights.canSee(caller, session));
-    const { rows, cursor } = rowsOf(found.slice(0, limit), full ? detailOf : rowOf, pageChars, request.cursor);
+  async run(request, call) {
+    const { targets, tree, windows, rights, caller, pageChars } = call;
+    const { target, full, limit } = request;
+    const shelf = (['stashed', 'archived', 'closed'] as const).find((name) => request[name]);
+    const all = target ? targets : shelf ? tree.listed(shelf) : windows.ordered();
+    const found = all.filter((session) => target || rights.canSee(caller, session)).slice(0, limit);
+    const describe = full ? await detailer(call, caller, found) : rowOf;
+    const { rows, cursor } = rowsOf(found, describe, pageChars, request.cursor);
     return { sessions: rows, cursor, more: moreOf('list', request, { cursor }) };
   },
 });
@@ -63,8 +69,7 @@ export const statusSet = defineTool({
       reason: z.string().max(1000).optional(),
       clear: flag('Go back to its own status.'),
     })
-    .check(oneOf('status', 'clear'))
-    .refine(({ status, clear }) => status || clear, 'give a status, or clear'),
+    .check(oneOf('status', 'clear'), someOf('status', 'clear')),
   output: z.object({ status: z.enum(STATUSES) }),
   cli: { positionals: ['target', 'status'], examples: ['status-set api review --reason "ready to merge"'] },
   run({ status, reason }, call) {

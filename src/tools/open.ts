@@ -2,10 +2,8 @@ import * as z from 'zod';
 import { oneLine } from '../sessions/messages.ts';
 import { DEFAULT_KIND, PROVIDERS } from '../sessions/providers/index.ts';
 import type { Session } from '../sessions/session.ts';
-import { agentChoices, callKey, flag, oneOf, sessionTarget } from './fields.ts';
+import { agentChoices, callKey, flag, oneOf, sessionTarget, sessionTitle } from './fields.ts';
 import { type Call, defineTool } from './tool.ts';
-
-const MAX_TITLE_CHARS = 200;
 
 const input = z
   .strictObject({
@@ -14,7 +12,7 @@ const input = z
       .optional()
       .describe(`Default ${DEFAULT_KIND}.`),
     prompt: z.string().optional().describe('The first message.'),
-    title: z.string().max(MAX_TITLE_CHARS).optional(),
+    title: sessionTitle.optional(),
     cwd: z.string().min(1).optional().describe('Default: yours.'),
     model: agentChoices.model.describe("Default, and @user: the user's own choice."),
     effort: agentChoices.effort.describe('Such as low or high.'),
@@ -31,13 +29,17 @@ const input = z
   })
   .check(oneOf('parent', 'child', 'sibling'));
 
-function parentOf(
-  { parent, child, sibling }: z.infer<typeof input>,
-  { caller, tree, rights }: Call,
-): Session | undefined {
-  if (sibling) return tree.liveById(caller.session?.record.parentId);
-  if (!parent) return (child ?? caller.role === 'session') ? caller.session : undefined;
-  const named = tree.resolve(parent, (session) => rights.canSee(caller, session));
+/** What `child` and `sibling` are relative to: the caller's own session, or from outside any, the one in focus. */
+const anchorOf = ({ child, sibling }: z.infer<typeof input>, { caller, windows }: Call): Session | undefined =>
+  caller.session ?? (child || sibling ? windows.focusOf(windows.find()) : undefined);
+
+function parentOf(request: z.infer<typeof input>, call: Call): Session | undefined {
+  const { parent, child, sibling } = request;
+  const { caller, tree, rights } = call;
+  const anchor = anchorOf(request, call);
+  if (sibling) return tree.liveById(anchor?.record.parentId);
+  if (!parent) return (child ?? caller.role === 'session') ? anchor : undefined;
+  const named = call.find(parent);
   rights.assert(caller, 'manage', named);
   return named;
 }
@@ -62,8 +64,11 @@ export const open = defineTool({
   },
   async run(request, call) {
     const { caller } = call;
+    const anchor = anchorOf(request, call);
     const { session, turnId } = await call.sessions.open(caller, {
       ...request,
+      // An outside agent means its own folder, wherever the person is looking.
+      cwd: request.cwd ?? (caller.role === 'owner' && !caller.session ? anchor?.cwd : undefined),
       kind: request.kind ?? DEFAULT_KIND,
       title: oneLine(request.title ?? '') || undefined,
       parent: parentOf(request, call),
@@ -71,7 +76,9 @@ export const open = defineTool({
     });
     const notes = [
       request.trust !== undefined && caller.role !== 'owner' && 'Only the owner can set trust, so it is unchanged.',
-      (request.child || request.sibling) && !caller.session && 'You are not in a session, so it is at the top level.',
+      (request.child || request.sibling) &&
+        !anchor &&
+        'You are not in a session and none is in focus, so it is at the top level.',
     ];
     return { id: session.id, turnId, note: notes.filter(Boolean).join(' ') || undefined };
   },

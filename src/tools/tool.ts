@@ -2,24 +2,19 @@
 import * as z from 'zod';
 import type { CliSpelling, Reply } from '../base/client/contract.ts';
 import type { Toolset } from '../base/client/toolsets.ts';
-import type { EventLog } from '../base/events.ts';
-import type { Home } from '../base/home.ts';
-import type { Settings } from '../base/settings.ts';
-import type { Accounts } from '../sessions/accounts/accounts.ts';
 import type { Asking } from '../sessions/asking.ts';
 import type { Caller } from '../sessions/caller.ts';
 import type { Desktop } from '../sessions/desktop/desktop.ts';
-import type { CallKey } from '../sessions/model.ts';
+import type { CallKey, Shelf } from '../sessions/model.ts';
 import type { Processes } from '../sessions/processes/processes.ts';
-import type { Questions } from '../sessions/questions.ts';
-import type { Rights, TargetAccess } from '../sessions/rights.ts';
+import type { TargetAccess } from '../sessions/rights.ts';
 import type { Session } from '../sessions/session.ts';
-import type { Sessions } from '../sessions/sessions.ts';
+import type { Sessions, SessionsOptions } from '../sessions/sessions.ts';
+import type { Shelves } from '../sessions/shelves.ts';
+import type { Snoozes } from '../sessions/snoozes.ts';
 import type { Swaps } from '../sessions/swaps.ts';
 import type { Timeline } from '../sessions/timeline/timeline.ts';
-import type { Tree } from '../sessions/tree.ts';
 import type { Viewers } from '../sessions/viewers.ts';
-import type { Worktrees } from '../sessions/worktrees/worktrees.ts';
 import type { Page } from './paging.ts';
 
 export const daemonStatusSchema = z.object({
@@ -44,22 +39,16 @@ export interface DaemonControl {
   stop(options: { all?: boolean; restart?: boolean }): Promise<void>;
 }
 
-export interface Services {
-  home: Home;
+export interface Services extends SessionsOptions {
   sessions: Sessions;
   swaps: Swaps;
+  shelves: Shelves;
+  snoozes: Snoozes;
   viewers: Viewers;
   asking: Asking;
-  settings: Settings;
-  worktrees: Worktrees;
-  accounts: Accounts;
   processes: Processes;
   timeline: Timeline;
   desktop: Desktop;
-  questions: Questions;
-  tree: Tree;
-  rights: Rights;
-  events: EventLog;
   daemon: DaemonControl;
   catalog: ReadonlyMap<string, Tool>;
 }
@@ -77,6 +66,8 @@ export interface Call extends Services {
   /** The input's `target` or `targets`, resolved and authorised. */
   targets: Session[];
   target(): Session;
+  /** Resolves the name of some other session, which is for the tool to authorise. */
+  find(name: string): Session;
   signal: AbortSignal;
   startedAt: number;
   /** When the client stops listening, in epoch milliseconds. */
@@ -103,6 +94,8 @@ export interface Tool<Input extends z.ZodObject = z.ZodObject, Output extends z.
   effect: 'read' | 'write' | 'destroy';
   /** Who may call it; or, for a tool with a target, what it does to the target. */
   access: 'anyone' | 'owner' | TargetAccess;
+  /** The shelf on which its target is looked for first. */
+  looksOn?: Shelf;
   /** Set if it is safe to run again when a restart has swallowed its reply. A read always is. */
   repeatable?: boolean;
   input: Input;

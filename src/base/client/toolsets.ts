@@ -1,7 +1,17 @@
 // The groups of tools that a client may choose to list.
 import { MaestroError } from '../errors.ts';
 
-const TOOLSETS = ['core', 'sessions', 'labels', 'accounts', 'processes', 'settings', 'support', 'daemon'] as const;
+const TOOLSETS = [
+  'core',
+  'sessions',
+  'labels',
+  'windows',
+  'accounts',
+  'processes',
+  'settings',
+  'support',
+  'daemon',
+] as const;
 
 export type Toolset = (typeof TOOLSETS)[number];
 

@@ -27,6 +27,8 @@ export interface About {
   title: string;
   /** How many messages wait behind a person's draft. */
   parked: number;
+  /** For a viewer that follows a window: the session that the window has in focus. */
+  focus?: string;
   /** The setting `attach.prefix`. */
   prefix: string;
 }

@@ -4,7 +4,7 @@ import { VIEWER_COMMANDS, type ViewerCommand } from '../../base/client/viewing.t
 import { MaestroError, messageOf } from '../../base/errors.ts';
 import type { Home } from '../../base/home.ts';
 import { print } from '../output.ts';
-import { attachable, neighbourOf, obviousOf } from './choice.ts';
+import { attachable, neighbourOf, obviousOf, windowOf } from './choice.ts';
 import type { Key } from './keys.ts';
 import {
   COMMANDS_LINE,
@@ -15,11 +15,15 @@ import {
   listMenu,
   type Menu,
   parkedOf,
-  type SessionRow,
   titleOf,
 } from './menus.ts';
 import { Stream } from './stream.ts';
 import { Tty } from './tty.ts';
+
+export interface AttachRequest {
+  target?: string;
+  window?: string;
+}
 
 class Attachment {
   /** Settles, with a last word for the person, when it is over. */
@@ -29,6 +33,10 @@ class Attachment {
   #finish: (farewell: string) => void = () => {};
   #fail: (error: unknown) => void = () => {};
   #stream: Stream | undefined;
+  /** The window whose focus it follows and moves. One that was given a session stays where the person puts it. */
+  #window: string | undefined;
+  /** A session that could not be shown, and so is not followed to. */
+  #refused: string | undefined;
   #menu: Menu | undefined;
   #prefix: string | undefined;
   /** The prefix as it was sent, from then until the next key. */
@@ -71,17 +79,21 @@ class Attachment {
     return `${id.slice(0, 8)} "${title}"`;
   }
 
-  start(target: string | undefined): void {
-    if (target === undefined) this.#guess().catch(this.#fail);
-    else this.#show(target);
+  start({ target, window }: AttachRequest): void {
+    if (target !== undefined && window === undefined) this.#show(target);
+    else this.#join({ target, window }).catch(this.#fail);
   }
 
-  async #guess(): Promise<void> {
-    const sessions = await attachable(this.#client);
+  async #join({ target, window }: AttachRequest): Promise<void> {
+    const [sessions, { windowId, focus }] = await Promise.all([
+      attachable(this.#client),
+      windowOf(this.#client, window),
+    ]);
+    this.#window = windowId;
     if (sessions.length === 0)
       throw new MaestroError('not_found', 'There is no session to attach to. "open" starts one.');
-    const obvious = obviousOf(sessions);
-    if (obvious) this.#show(obvious.id);
+    const obvious = target ?? obviousOf(sessions, focus, window !== undefined)?.id;
+    if (obvious) await this.#switchTo(obvious);
     else this.#open(listMenu(sessions));
   }
 
@@ -94,25 +106,33 @@ class Attachment {
     const before = this.#stream?.about?.id;
     this.#stream?.close();
     let greeted = false;
-    const stream: Stream = new Stream(this.#client, this.#tty, target, {
-      about: (about) => {
-        if (!greeted) this.#remark ||= greetingOf(about);
-        greeted = true;
-        this.#prefix = about.prefix;
-        this.#tty.write(titleOf(about));
-        this.#notify();
+    const stream: Stream = new Stream(
+      this.#client,
+      this.#tty,
+      { target, window: this.#window },
+      {
+        about: (about) => {
+          if (!greeted) this.#remark ||= greetingOf(about);
+          greeted = true;
+          this.#prefix = about.prefix;
+          this.#tty.write(titleOf(about));
+          this.#notify();
+          if (about.focus && about.focus !== about.id && about.focus !== this.#refused)
+            void this.#follow(stream, about.focus);
+        },
+        ended: (why) => this.#end(`Session ${this.#name} has ended. ${why}`),
+        failed: (error) => {
+          if (stream.about || !before) return this.#fail(error);
+          this.#remark = messageOf(error);
+          this.#refused = target;
+          this.#show(before);
+        },
+        trouble: (message) => {
+          if (stream.about) this.#remark = message;
+          this.#notify();
+        },
       },
-      ended: (why) => this.#end(`Session ${this.#name} has ended. ${why}`),
-      failed: (error) => {
-        if (stream.about || !before) return this.#fail(error);
-        this.#remark = messageOf(error);
-        this.#show(before);
-      },
-      trouble: (message) => {
-        if (stream.about) this.#remark = message;
-        this.#notify();
-      },
-    });
+    );
     this.#stream = stream;
   }
 
@@ -186,20 +206,32 @@ class Attachment {
     const outcome = menu.press(name);
     if (!outcome) return this.#redraw();
     this.#menu = undefined;
-    if (outcome !== 'close') return this.#switchTo(outcome);
+    if (outcome !== 'close') return this.#switchTo(outcome.id);
     return this.#stream ? this.#redraw() : this.#end('');
   }
 
-  async #switchTo({ id }: SessionRow): Promise<void> {
-    if (id === this.#stream?.target) return this.#redraw();
+  async #switchTo(target: string): Promise<void> {
+    if (target === this.#stream?.target) return this.#redraw();
     await this.#stream?.settle();
-    this.#show(id);
+    if (this.#window) {
+      const { windowId, focus } = await this.#client.call('focus', { target, window: this.#window });
+      this.#window = String(windowId);
+      if (focus === this.#stream?.target) return;
+    }
+    this.#show(target);
+  }
+
+  async #follow(from: Stream, focus: string): Promise<void> {
+    await from.settle();
+    if (from !== this.#stream || from.about?.focus !== focus) return;
+    this.#menu = undefined;
+    this.#show(focus);
   }
 
   async #step(step: 1 | -1): Promise<void> {
     const id = this.#stream?.target;
     const neighbour = neighbourOf(await attachable(this.#client), id, step);
-    if (neighbour && neighbour.id !== id) await this.#switchTo(neighbour);
+    if (neighbour && neighbour.id !== id) await this.#switchTo(neighbour.id);
     else this.#remark = 'No other session is running.';
   }
 
@@ -212,9 +244,9 @@ class Attachment {
   }
 }
 
-export async function attach(home: Home, target: string | undefined): Promise<undefined> {
+export async function attach(home: Home, request: AttachRequest): Promise<undefined> {
   const attachment = new Attachment(home);
-  attachment.start(target);
+  attachment.start(request);
   const farewell = await attachment.over;
   if (farewell) print(farewell);
 }

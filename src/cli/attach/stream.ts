@@ -22,6 +22,7 @@ export class Stream {
   about: About | undefined;
   /** The session's id, as soon as that is known. */
   target: string;
+  readonly #window: string | undefined;
   readonly #client: Client;
   readonly #tty: Tty;
   readonly #listener: StreamListener;
@@ -36,8 +37,14 @@ export class Stream {
   /** One call at a time keeps the keys in order on any transport, and across a restart. */
   #sending: Promise<void> | undefined;
 
-  constructor(client: Client, tty: Tty, target: string, listener: StreamListener) {
+  constructor(
+    client: Client,
+    tty: Tty,
+    { target, window }: { target: string; window?: string },
+    listener: StreamListener,
+  ) {
     this.target = target;
+    this.#window = window;
     this.#client = client;
     this.#tty = tty;
     this.#listener = listener;
@@ -78,7 +85,7 @@ export class Stream {
   }
 
   async #follow(): Promise<void> {
-    const input = () => ({ target: this.target, viewer: this.#viewer, ...this.#tty.size });
+    const input = () => ({ target: this.target, window: this.#window, viewer: this.#viewer, ...this.#tty.size });
     const receive = (message: string): void => this.#receive(JSON.parse(message));
     const { ended } = await this.#client.stream('attach_stream', input, receive, this.#closing.signal);
     this.#listener.ended(String(ended));
