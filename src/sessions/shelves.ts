@@ -201,22 +201,22 @@ export class Shelves {
     if (!closing) return;
     const asker = tree.liveById(closing.afterTurnOf);
     const check = (): void => {
-      if (root.record.closing !== closing || isInTurn(asker) || Date.now() < (closing.closesAt ?? 0)) return;
-      // Work that was given during the countdown is not to be cut short.
+      if (root.record.closing !== closing) return;
+      // Work that has been given since is not to be cut short.
       if (!closing.force && tree.subtree(root).some((each) => each !== asker && isBusy(each))) this.#callOff(root);
-      else {
+      else if (!isInTurn(asker) && Date.now() >= (closing.closesAt ?? 0)) {
         root.record.closing = undefined;
         this.#putAway(undefined, root, closing).catch((error) => log(`cannot close ${root.id}`, error));
       }
     };
-    const stops = [asker?.changed.add(check), atTime(closing.closesAt ?? 0, check)];
+    const stops = [tree.changed.add(() => queueMicrotask(check)), atTime(closing.closesAt ?? 0, check)];
     this.#putOff.set(root, () => {
-      for (const stop of stops) stop?.();
+      for (const stop of stops) stop();
     });
   }
 
   #callOff(root: Session): void {
-    if (root.record.closing) root.change({ closing: undefined });
+    root.amend({ closing: undefined });
     this.#followClosing(root);
   }
 

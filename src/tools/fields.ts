@@ -5,19 +5,19 @@ import { type Caller, folderNamed } from '../sessions/caller.ts';
 
 export const DEFAULT_TIMEOUT_SECONDS = 300;
 
-export const sessionTarget = z.string().trim().min(1).describe('Its id, the start of its id, or its title.');
+export const sessionTarget = z.string().trim().min(1).describe('An id, its start, or a title.');
 
 export const sessionTitle = z.string().max(200);
 
 export const windowName = z.string().trim().min(1).optional().describe("A window's id. Default: the focused one.");
 
-export const callKey = z.string().min(1).max(200).optional().describe('A repeat with the same key acts once.');
+export const callKey = z.string().min(1).max(200).optional().describe('A repeat with this key acts once.');
 
 export const timeoutSeconds = z
   .number()
   .min(0)
   .optional()
-  .describe(`Seconds. Default ${DEFAULT_TIMEOUT_SECONDS}; 0 is for ever.`);
+  .describe(`Seconds. Default ${DEFAULT_TIMEOUT_SECONDS}; 0: none.`);
 
 export const flag = (meaning: string): z.ZodOptional<z.ZodBoolean> => z.boolean().optional().describe(meaning);
 

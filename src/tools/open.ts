@@ -18,13 +18,13 @@ const input = z
     effort: agentChoices.effort.describe('Such as low or high.'),
     mode: agentChoices.mode.describe('What it may do unasked. Default and limit for an agent: its own.'),
     account: z.string().min(1).optional(),
-    worktree: flag('In a new git worktree; see help merge.'),
+    worktree: flag('In a new git worktree: help worktrees.'),
     branch: z.string().min(1).optional().describe("The worktree's."),
     parent: sessionTarget.optional().describe('Place it under this session.'),
-    child: flag('Place it under your session. The default for an agent.'),
-    sibling: flag('Place it beside your session.'),
-    trust: flag('Owner only: skip trust dialogs in this repository from now on.'),
-    notify: flag('Its results and questions come to you as messages, so you can end your turn.'),
+    child: flag("Under your session: an agent's default."),
+    sibling: flag('Beside your session.'),
+    trust: flag('Owner only: trust this repository from now on.'),
+    notify: flag('Get its results and questions as messages, so you can end your turn.'),
     key: callKey,
   })
   .check(oneOf('parent', 'child', 'sibling'));

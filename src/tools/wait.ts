@@ -11,7 +11,7 @@ const input = z
   .strictObject({
     target: sessionTarget.optional(),
     targets: z
-      .array(sessionTarget)
+      .array(z.string().trim().min(1))
       .min(1)
       .max(500)
       .optional()
