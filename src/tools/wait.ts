@@ -34,7 +34,7 @@ const sessionRow = z.object({
     ),
   question: questionSchema.optional().describe('`{id, kind, text, options?, to, hint}`: what it needs to know.'),
   reason: z.string().optional().describe('Why the session will get no further by itself.'),
-  gone: z.boolean().optional().describe('It has exited or been archived.'),
+  gone: z.boolean().optional().describe('It has exited or been put away.'),
 });
 
 const outcome = z.object({ matched: z.boolean(), timedOut: z.boolean(), waitedMs: z.int() });
