@@ -1,7 +1,7 @@
 import { defineConfig } from 'vitest/config';
 
 // The limits only end a hung test. No test waits on the clock for its result.
-const limits = { testTimeout: 60_000, hookTimeout: 60_000 };
+const limits = { testTimeout: 60_000, hookTimeout: 60_000, expect: { poll: { timeout: 30_000 } } };
 
 export default defineConfig({
   test: {

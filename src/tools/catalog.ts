@@ -10,7 +10,7 @@ import { HEALTH_TOOLS } from './health.ts';
 import { LABEL_TOOLS } from './labels.ts';
 import { id, list, statusSet } from './list.ts';
 import { WORKTREE_TOOLS } from './merge.ts';
-import { move } from './move.ts';
+import { move, promote } from './move.ts';
 import { open } from './open.ts';
 import { parked } from './parked.ts';
 import { PROCESS_TOOLS } from './processes.ts';
@@ -47,6 +47,7 @@ const TOOLS = [
   id,
   ...SHELF_TOOLS,
   move,
+  promote,
   ...LABEL_TOOLS,
   ...WINDOW_TOOLS,
   ...WORKTREE_TOOLS,

@@ -48,3 +48,19 @@ export const move = defineTool({
     return { id: session.id, parentId: session.record.parentId ?? null, windowId: windowIdOf(session) };
   },
 });
+
+export const promote = defineTool({
+  name: 'promote',
+  toolset: 'sessions',
+  summary: 'Make a stashed or nested session a live one at the top level.',
+  effect: 'write',
+  access: 'manage',
+  looksOn: 'stashed',
+  input: z.strictObject({ target: sessionTarget }),
+  output: move.output,
+  cli: { positionals: ['target'] },
+  async run(_input, { target, shelves, caller, invoke }) {
+    if (target().record.shelf === 'stashed') await shelves.restore(caller, target());
+    return invoke(move, { target: target().id, promote: true });
+  },
+});

@@ -178,13 +178,14 @@ test('a swap and its queue survive a crash of the daemon while the outgoing prog
 });
 
 test('a swap parks behind a draft that is typed while the handoff is written', async () => {
-  const { world, script, open } = await agentWorld();
+  const { world, mcp, script, open } = await agentWorld();
   const written = deferred();
   script.on(ASKS_FOR_HANDOFF, { text: 'Over to you.', before: written.promise });
   const id = await open('claude');
   const swapping = world.json(['swap', id, '--to', 'codex', '--handoff-auto']);
   await script.seen(ASKS_FOR_HANDOFF);
   await world.json(['send-key', id, 'q']);
+  await screenShows(mcp, id, /^❯\sq$/m);
   written.resolve();
   expect(await swapping).toMatchObject({ swapped: false, kind: 'claude', reason: expect.stringContaining('parked') });
   await world.json(['send-key', id, 'backspace']);

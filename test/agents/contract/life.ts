@@ -113,7 +113,7 @@ export function lifeContract({ kind, reportsCost }: TestAgent) {
     await mcp.call('wait', { target: id });
     // Agents write these to files of their own, a moment after the turn.
     await expect
-      .poll(() => world.session(id), { timeout: 10_000 })
+      .poll(() => world.session(id))
       .toMatchObject({
         title: expect.stringMatching(`^(Scripted title|${prompt})$`),
         model: expect.stringContaining(String(script.requests[0]?.body.model)),
