@@ -1,6 +1,7 @@
 // The reference pages, written from the declarations of the tools, resources and settings.
 import type { ToolCard } from '../src/base/client/contract.ts';
-import { settingsSchema } from '../src/base/settings.ts';
+import { descriptionOf } from '../src/base/settings/catalog.ts';
+import { KEYS } from '../src/base/settings/table.ts';
 import { meaningOf, spellingOf, usageOf } from '../src/cli/help.ts';
 import { LOCAL_VERBS } from '../src/cli/verbs.ts';
 import { RESOURCES } from '../src/resources/resources.ts';
@@ -42,11 +43,11 @@ function section(card: ToolCard, tool?: Tool): (string | undefined)[] {
 
 /** By path. */
 export function referencePages(): Record<string, string> {
-  const settings = Object.entries(settingsSchema.unwrap().shape).map(([key, schema]) => [
-    code(key),
-    code(JSON.stringify(schema.parse(undefined))),
-    schema.description ?? '',
-  ]);
+  const settings = KEYS.map((key) => {
+    const { description, allowed, default: value, project, harmless } = descriptionOf(key);
+    const marks = [project && 'project', harmless && 'harmless'].filter(Boolean).join(', ');
+    return [code(key), code(JSON.stringify(value)), allowed.replace(/[\\|]/g, '\\$&'), marks, description];
+  });
   return {
     'docs/reference.md': page(
       '# Reference: tools, verbs, resources and settings',
@@ -62,8 +63,8 @@ export function referencePages(): Record<string, string> {
         RESOURCES.map(({ uri, description }) => [code(uri), description]),
       ),
       '## Settings',
-      'They go in `config.json`, which [files.md](files.md) describes.',
-      table(['Key', 'Default', 'Meaning'], settings),
+      '[settings.md](settings.md) says where they go, and what the marks `project` and `harmless` allow.',
+      table(['Key', 'Default', 'Takes', 'Marks', 'Meaning'], settings),
     ),
   };
 }

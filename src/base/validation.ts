@@ -3,19 +3,20 @@ import * as z from 'zod';
 
 type Values = Record<string, unknown>;
 
-function isChoice(schema: z.core.$ZodType | undefined): boolean {
-  if (schema instanceof z.ZodOptional || schema instanceof z.ZodDefault) return isChoice(schema.unwrap());
-  return schema instanceof z.ZodEnum;
+function choicesOf(schema: z.core.$ZodType | undefined): unknown[] {
+  if (schema instanceof z.ZodOptional || schema instanceof z.ZodDefault || schema instanceof z.ZodNullable)
+    return choicesOf(schema.unwrap());
+  return schema instanceof z.ZodEnum ? schema.options : [];
 }
 
-/** Every choice that we offer is spelled in lower case. */
+/** A choice may be given in any letter case. */
+export const asChoice = (value: unknown, schema: z.core.$ZodType | undefined): unknown =>
+  typeof value === 'string'
+    ? (choicesOf(schema).find((choice) => String(choice).toLowerCase() === value.toLowerCase()) ?? value)
+    : value;
+
 export const withChoicesInLowerCase = (values: Values, shape: z.ZodRawShape): Values =>
-  Object.fromEntries(
-    Object.entries(values).map(([name, value]) => [
-      name,
-      typeof value === 'string' && isChoice(shape[name]) ? value.toLowerCase() : value,
-    ]),
-  );
+  Object.fromEntries(Object.entries(values).map(([name, value]) => [name, asChoice(value, shape[name])]));
 
 const UNITS: Record<string, string> = { string: ' characters', array: ' items' };
 

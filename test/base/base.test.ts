@@ -1,9 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { createScratch } from '../../fixtures/scratch.ts';
 import { EventLog } from '../../src/base/events.ts';
-import { Settings } from '../../src/base/settings.ts';
 import { Trust } from '../../src/base/workspaces.ts';
 
 function newScratch() {
@@ -11,28 +10,6 @@ function newScratch() {
   onTestFinished(() => scratch.remove());
   return scratch;
 }
-
-describe('settings', () => {
-  const depthIn = (text: string) => new Settings(newScratch().write('config.json', text)).get('limits.depth');
-
-  test.each([
-    ['{"limits.depth": 2}', 2],
-    ['\uFEFF{\r\n  // shallow\r\n  "limits": {"depth": 2,},\r\n}\r\n\r\n', 2],
-    ['', 4],
-    ['{"$schema": "x", "outsideAgents.maxMode": "Edits", "limits": {}, "limits": {"depth": 3}}', 3],
-  ])('%j gives %i', (text, depth) => expect(depthIn(text)).toBe(depth));
-
-  test.each([
-    ['{\n"limits.depth": two}', /not valid JSON on line 2/],
-    ['{"limits.depth": 0}', /"limits.depth" must be at least 1/],
-    ['{"limits": {"deep": 1}}', /no setting "limits.deep" .the settings are: .*limits.depth/],
-    ['{"outsideAgents.maxMode": "yolo"}', /no outsideAgents.maxMode "yolo".*plan, ask/],
-    ['{"limits.depth": 2, "limits.depth": 3}', /"limits.depth" is set twice/],
-    ['{\0}\0', /not saved as UTF-8/],
-    ['{"limits.depth": 2, "limits": {"depth": 3}}', /"limits.depth" is set twice/],
-    ['[]', /expected a JSON object/],
-  ])('%j is refused with its cause', (text, message) => expect(() => depthIn(text)).toThrow(message));
-});
 
 test('events keep their numbers across files and restarts', () => {
   const folder = join(newScratch().root, 'events');

@@ -2,7 +2,7 @@
 import { type ErrorCode, MaestroError } from '../errors.ts';
 import type { Environment, Home } from '../home.ts';
 import { version } from '../install.ts';
-import type { Hello, Reply, ToolResult } from './contract.ts';
+import { type CallSettings, type Hello, type Reply, type ToolResult, WITH_SETTINGS } from './contract.ts';
 import { DaemonLink, DaemonStopped, type Message, SocketRefused } from './link.ts';
 
 const PROTOCOL_VERSION = '2025-11-25';
@@ -23,7 +23,15 @@ export function helloFrom(via: Hello['via']): Hello {
 export const isDaemonLoss = (error: unknown): boolean =>
   error instanceof MaestroError && error.code === 'daemon_unavailable';
 
+const toolCall = (name: string, input: object): Message['params'] =>
+  Client.settings
+    ? { name: WITH_SETTINGS, arguments: { ...Client.settings, tool: name, arguments: input } }
+    : { name, arguments: input };
+
 export class Client {
+  /** What the command line gives to every call of this process. */
+  static settings: CallSettings | undefined;
+
   readonly #link: DaemonLink;
   readonly #waiting = new Map<Message['id'], (response: Message) => void>();
   /** By progress token. */
@@ -40,7 +48,7 @@ export class Client {
   }
 
   async call(name: string, input: object): Promise<Reply> {
-    return this.#replyOf(name, await this.#request('tools/call', { name, arguments: input }));
+    return this.#replyOf(name, await this.#request('tools/call', toolCall(name, input)));
   }
 
   /**
@@ -68,7 +76,7 @@ export class Client {
       signal.addEventListener('abort', cancel);
       const response = await this.#request(
         'tools/call',
-        { name, arguments: input(), _meta: { progressToken: id } },
+        { ...toolCall(name, input()), _meta: { progressToken: id } },
         id,
       );
       signal.removeEventListener('abort', cancel);
@@ -111,3 +119,12 @@ export class Client {
 }
 
 const toolRoute = (name: string): string => `"${name}" (through "call" if it is not listed)`;
+
+export async function callOnce(home: Home, tool: string, input: Reply): Promise<Reply> {
+  const client = new Client(home);
+  try {
+    return await client.call(tool, input);
+  } finally {
+    client.close();
+  }
+}

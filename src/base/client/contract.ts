@@ -27,6 +27,11 @@ export type Attempt = {
   settled?: Reply;
 };
 
+/** The tool that runs another with these. */
+export const WITH_SETTINGS = 'with_settings';
+
+export type CallSettings = { set?: string[]; configDir?: string };
+
 /** The largest JSON-RPC message. It fits the largest allowed text even if JSON must escape every character. */
 export const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
 

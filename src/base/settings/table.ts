@@ -1,0 +1,96 @@
+// Every setting, with its type, its default and who may give it.
+import * as z from 'zod';
+import { ACCOUNTS_KEYS } from '../keys/accounts.ts';
+import { DESKTOP_KEYS } from '../keys/desktop.ts';
+import { PROCESSES_KEYS } from '../keys/processes.ts';
+import { TREE_KEYS } from '../keys/tree.ts';
+import { WORKTREES_KEYS } from '../keys/worktrees.ts';
+import { MODES } from '../modes.ts';
+
+/** What `.meta()` may say of a key. One with no marks is the user's alone to give. */
+export interface Marks extends z.GlobalMeta {
+  /** A project's files may give it. Whoever acts on a command or a mode from there must get the owner's approval. */
+  project?: boolean;
+  /** It gives no power and names no command, so an agent with write access may change it unasked. */
+  harmless?: boolean;
+  /** It guards the start of new work, so reading it fails while the user's files have a mistake. */
+  strict?: boolean;
+  /** Other names for it, in any file and on the command line. */
+  aliases?: string[];
+  /** The values that it takes, where its type does not tell. */
+  allowed?: string;
+}
+
+const limit = (value: number, meaning: string, most = 1_000_000): z.ZodDefault<z.ZodInt> =>
+  z.int().min(1).max(most).default(value).describe(meaning);
+
+export const settingsSchema = z
+  .strictObject({
+    'http.port': z
+      .int()
+      .min(0)
+      .max(65535)
+      .default(0)
+      .describe('Loopback port for MCP over HTTP, read when the daemon starts. 0 picks a free port once and keeps it.'),
+    'outsideAgents.patienceSeconds': z
+      .number()
+      .positive()
+      .default(50)
+      .describe('How long a call from an MCP client that maestro did not launch may last before it replies `pending`.'),
+    'outsideAgents.maxMode': z
+      .enum(MODES)
+      .default('auto')
+      .describe('The widest mode that an agent maestro did not launch may give to the agents it opens.')
+      .meta({ strict: true }),
+    'agentAwareness.settingsAccess': z
+      .enum(['none', 'read', 'write'])
+      .default('read')
+      .describe('What agents may do with settings. With `write`, all but the harmless ones still need your approval.')
+      .meta({ strict: true }),
+    'sessions.startupSeconds': z
+      .number()
+      .positive()
+      .max(3600)
+      .default(10)
+      .describe('How long a program may take to become ready before its screen is reported as a question.')
+      .meta({ harmless: true }),
+    'attach.prefix': z
+      .string()
+      .toLowerCase()
+      .regex(/^ctrl-([a-gkln-z\\\]^_]|space)$/)
+      .default('ctrl-^')
+      .describe('The key that starts a command in `attach`. Most terminals send `ctrl-^` for Ctrl-6 too.')
+      .meta({ allowed: '"ctrl-" and a letter (not h, i, j or m), \\, ], ^, _ or space' }),
+    'terminal.fontSize': z
+      .number()
+      .min(6)
+      .max(72)
+      .default(13)
+      .describe("Text size in pixels, kept for a dashboard. Nothing uses it yet: `attach` has your terminal's font.")
+      .meta({ project: true, harmless: true }),
+    ...TREE_KEYS,
+    ...WORKTREES_KEYS,
+    ...ACCOUNTS_KEYS,
+    ...PROCESSES_KEYS,
+    ...DESKTOP_KEYS,
+    'limits.depth': limit(4, 'Levels in the session tree.').meta({ strict: true }),
+    'limits.children': limit(16, 'Live children of one session.').meta({ strict: true }),
+    'limits.agents': limit(64, 'Agents running at once.'),
+    'limits.sessions': limit(500, 'Live sessions.').meta({ strict: true }),
+    'limits.messageBytes': limit(1024 * 1024, 'Size of one message.', 4 * 1024 * 1024),
+    'limits.questions': limit(16, 'Open questions and requests for approval from one caller.'),
+    'limits.queuedMessages': limit(100, 'Messages waiting for one session.'),
+  })
+  .readonly();
+
+export type SettingValues = z.infer<typeof settingsSchema>;
+export type SettingKey = keyof SettingValues;
+
+export const TABLE: Record<SettingKey, z.ZodType> = settingsSchema.unwrap().shape;
+export const KEYS = Object.keys(TABLE) as SettingKey[];
+export const DEFAULTS = settingsSchema.parse({});
+
+export function marksOf(schema: z.core.$ZodType): Marks {
+  const wraps = schema instanceof z.ZodDefault || schema instanceof z.ZodOptional || schema instanceof z.ZodNullable;
+  return { ...(wraps && marksOf(schema.unwrap())), ...z.globalRegistry.get(schema) };
+}
