@@ -15,8 +15,6 @@ const FLAGS_AS_VERBS = new Map([
 /** What these start or report is the daemon's or another client's, and no call of this process. */
 const WITHOUT_CALL_SETTINGS = ['daemon', 'mcp'];
 
-export const CONFIG_FLAGS_HELP = `Before any verb, for that call: --set <key>=<value>, --config-dir <dir>. Alone: --reset, --dump-defaults <dir>.`;
-
 function split(word: string): [string, string | undefined] {
   const [, name = '', attached] = /^([^=]*)(?:=(.*))?$/s.exec(word) ?? [];
   return [name, attached];

@@ -66,9 +66,11 @@ describe('reading', () => {
     ['config.json', '[]', /expected a JSON object/],
     ['config.json/inside', '', /it is not a file/],
     ['config', '\nlimits.depth 2', /config: line 2 is not "key = value"/],
+    ['config', ' '.repeat(2 ** 20 + 1), /the limit is 1048576/],
+    ['config', 'a=1\n'.repeat(1001), /1001 keys, and the limit is 1000/],
     ['config', 'limits.depth = 2.5', /"limits.depth" cannot be "2.5"/],
     ['config', 'limits.depth = 2\n[limits]\ndepth = 3', /"limits.depth" is set twice/],
-  ])('%s with %j is refused with its cause', (name, text, message) =>
+  ])('a bad %s is refused with its cause: %#', (name, text, message) =>
     expect(() => userWith({ [name]: text }).settings.get('limits.depth')).toThrow(message),
   );
 

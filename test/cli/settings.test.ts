@@ -112,6 +112,16 @@ test('--set and --config-dir govern one call, and are text after the verb', asyn
   expect(read(dumped)).toBe(edited);
 });
 
+test('--set reaches a call that streams', async () => {
+  const id = await world.open(['--prompt', 'echo attached']);
+  const person = new Person(world, [process.execPath, MAESTRO_BIN, '--set', 'attach.prefix=ctrl-b', 'attach', id]);
+  await person.sees(/attached/);
+  person.type('echo $((6 * 7))0\r');
+  await person.sees(/420/);
+  person.type('\x02d');
+  expect(await person.exited()).toBe(0);
+});
+
 test('--reset asks on a terminal, and keeps the files as backups', async () => {
   const texts = ['{broken', 'limits.depth = 2'];
   write('../maestro/config.json', '{broken');

@@ -9,6 +9,7 @@ import { marksOf, type SettingKey, TABLE } from './table.ts';
 import { accepted, explainBadValue } from './values.ts';
 
 export const MAX_FILE_BYTES = 1024 * 1024;
+const MAX_KEYS = 1000;
 const MAX_NAMED = 30;
 
 /** `own` is the file that maestro writes. The others come from plan runners, and may hold keys that we lack. */
@@ -120,7 +121,9 @@ export class SettingsFile {
   #parse(text: string): Content {
     const content = emptyContent(text);
     const seen = new Set<SettingKey>();
-    for (const { name, value: given } of FORMATS[this.#format](text)) {
+    const entries = FORMATS[this.#format](text);
+    if (entries.length > MAX_KEYS) throw new Error(`it has ${entries.length} keys, and the limit is ${MAX_KEYS}`);
+    for (const { name, value: given } of entries) {
       const key = findKey(name);
       const fault = (explain: () => string): number => content.problems.push({ name, explain });
       if (!key) {
