@@ -1,11 +1,9 @@
 // Turns that a usage limit has cut short. They are back in the queue, and are known there by having been delivered.
-import type { Alarm } from './alarm.ts';
+import { atTime } from '../base/clock.ts';
+import type { Unsubscribe } from '../base/listeners.ts';
 import type { Message } from './model.ts';
 import type { Stance } from './providers/provider.ts';
 import type { Turn, Turns } from './turns.ts';
-
-/** Timers stand still while a computer sleeps, so the clock is looked at again after this long. */
-const LONGEST_ALARM_MS = 600_000;
 
 /** The conversation holds the turn's own message already, and perhaps half of the work. */
 const GO_ON: Message = { text: 'A usage limit interrupted you. Go on with the last request from where you stopped.' };
@@ -35,10 +33,21 @@ export function byTheClock(stance: Stance): Stance {
   return { ...stance, limit: `${limit} (It resets at ${new Date(limitResetsAt).toISOString()}.)` };
 }
 
-/** It may ring early, and can then be set again. */
-export function untilReset(alarm: Alarm, resetsAt: number | undefined, ring: () => void): void {
-  alarm.follow(resetsAt?.toString(), Math.min((resetsAt ?? 0) - Date.now() + 1, LONGEST_ALARM_MS), () => {
-    alarm.stop();
-    ring();
-  });
+/** Follows the time of a reset as that changes. */
+export class ResetAlarm {
+  #time: number | undefined;
+  #stop: Unsubscribe | undefined;
+
+  /** No time switches it off. */
+  follow(time: number | undefined, ring: () => void): void {
+    if (time === this.#time) return;
+    this.stop();
+    this.#time = time;
+    if (time) this.#stop = atTime(time, ring);
+  }
+
+  stop(): void {
+    this.#stop?.();
+    this.#time = undefined;
+  }
 }

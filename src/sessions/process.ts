@@ -5,7 +5,7 @@ import { log } from '../base/log.ts';
 import { Alarm } from './alarm.ts';
 import { controlsOf } from './controls.ts';
 import { Courier, type Parking } from './courier.ts';
-import { byTheClock, putBack, takeUp, untilReset } from './cut-short.ts';
+import { byTheClock, putBack, ResetAlarm, takeUp } from './cut-short.ts';
 import type { Details } from './model.ts';
 import { byKind, PROVIDERS } from './providers/index.ts';
 import type { Agent, Connection, Dialog, Fact, Provider, Signal, Stance } from './providers/provider.ts';
@@ -50,7 +50,7 @@ export class Process {
   readonly #courier: Courier;
   readonly #watches = new Watches(this);
   readonly #startupAlarm = new Alarm();
-  readonly #resetAlarm = new Alarm();
+  readonly #resetAlarm = new ResetAlarm();
   #startupMs = 0;
   #slowToStart = false;
   #released = false;
@@ -233,7 +233,7 @@ export class Process {
       this.#slowToStart = true;
       this.announce();
     });
-    untilReset(this.#resetAlarm, stance.limit ? stance.limitResetsAt : undefined, () => {
+    this.#resetAlarm.follow(stance.limit ? stance.limitResetsAt : undefined, () => {
       this.announce();
       this.#afterChange();
     });

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import type { Accounts } from '../sessions/accounts/accounts.ts';
 import { asLogin, idOf, KINDS_WITH_ACCOUNTS, type Login, supportOf, USER } from '../sessions/accounts/roster.ts';
-import { accountRowSchema, capacityOf, capacitySchema, usageRowOf, usageRowSchema } from '../sessions/accounts/rows.ts';
+import { accountRowSchema, briefRowSchema, capacityOf, capacitySchema, usageRowOf, usageRowSchema } from '../sessions/accounts/rows.ts';
 import { STRATEGIES, strategyNamed } from '../sessions/accounts/strategies.ts';
 import { oneLine } from '../sessions/messages.ts';
 import { forbidden } from '../sessions/rights.ts';
@@ -33,7 +33,7 @@ const usageRows = z.object({
   accounts: z
     .array(usageRowSchema.extend({ did: z.string().optional() }))
     .describe(
-      '`{id, nickname, provider, fiveHour, sevenDay, reportedAt, limited, resetsAt, did?}` for each. A window is `{usedPercent, resetsAt}`, or null where it is not known.',
+      '`{id, nickname, provider, used5h, reset5hAt, used7d, reset7dAt, limited, did?}` for each. Use is in percent, and null where it is not known.',
     ),
 });
 
@@ -65,18 +65,19 @@ const list = defineTool({
   summary: 'List the accounts, with their login and limit state.',
   effect: 'read',
   access: 'anyone',
-  input: z.strictObject({ provider }),
+  input: z.strictObject({ provider, full: flag('Add sessions, configHome and usageReportedAt.') }),
   output: z.object({
     accounts: z
-      .array(accountRowSchema)
+      .array(accountRowSchema.partial().extend(briefRowSchema.shape))
       .describe(
-        '`{id, nickname, provider, login, active, limited, resetsAt, sessions, color, configHome}` for each. `user` is listed for a provider that has accounts.',
+        '`{id, nickname, provider, login, active, limited, resetsAt, color}` for each. `user` is listed for a provider that has accounts.',
       ),
   }),
   cli: { verb: 'accounts list', print: 'accounts' },
-  run({ provider: kind }, { accounts }) {
+  run({ provider: kind, full }, { accounts }) {
     const kinds = kindsOf(kind).filter((each) => accounts.roster.has(each));
-    return { accounts: loginsOf(accounts, kinds).map((login) => accounts.upkeep.rowOf(login)) };
+    const rows = loginsOf(accounts, kinds).map((login) => accounts.upkeep.rowOf(login));
+    return { accounts: full ? rows : rows.map((row) => briefRowSchema.parse(row)) };
   },
 });
 

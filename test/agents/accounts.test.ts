@@ -74,17 +74,17 @@ describe.each(['claude', 'codex'] as const)('%s', (kind) => {
     script.on('zebra', { text: 'Noted.' });
     script.on('Use it up', { usageLimit: true, resetsAt, used: FULL });
     await mcp.ask(id, 'Remember the word zebra');
-    expect(await row('user')).toMatchObject({ fiveHour: null, limited: false });
+    expect(await row('user')).toMatchObject({ used5h: null, limited: false });
     expect(await world.json(['send', id, 'Use it up', '--wait'])).toMatchObject({
       finalStatus: 'limited',
       reason: expect.stringContaining(new Date(resetsAt * 1000).toISOString()),
       result: { outcome: 'failed' },
     });
-    expect(await row('user')).toMatchObject({ limited: true, resetsAt: resetsAt * 1000 });
+    expect(await accounts('list')).toMatchObject([{ limited: true, resetsAt: resetsAt * 1000 }, { limited: false }]);
 
     const { pid } = await world.session(id);
     expect((await world.cli(['swap', id, '--resume', 'no-such'])).stderr).toContain('no conversation "no-such"');
-    expect(await world.session(id)).toMatchObject({ pid, status: 'limited' });
+    expect(await world.session(id)).toMatchObject({ pid, status: 'limited', accountId: null, limitResetsAt: resetsAt * 1000 });
 
     expect(await world.json(['swap', id, '--account', 'auto'])).toMatchObject({ swapped: true, accountId: work.id });
     script.on('Which word?', { text: 'Still the same.', used: { fiveHour: 29, sevenDay: 7 } });
@@ -94,7 +94,7 @@ describe.each(['claude', 'codex'] as const)('%s', (kind) => {
     expect(JSON.stringify(asked.body)).toMatch(/Remember the word zebra.*Noted\./);
     await expect
       .poll(() => row('work'), { timeout: 30_000 })
-      .toMatchObject({ fiveHour: { usedPercent: 29 }, sevenDay: { usedPercent: 7 }, limited: false });
+      .toMatchObject({ used5h: 29, used7d: 7, limited: false });
     expect(await accounts('capacity', '--provider', kind)).toMatchObject([
       { accounts: 2, available: 1, headroom5h: 71, nextResetAt: resetsAt * 1000 },
     ]);
@@ -106,8 +106,8 @@ describe.each(['claude', 'codex'] as const)('%s', (kind) => {
     script.on(GO_ON, asUser({ spare: { text: 'Forty stripes.' } }));
     expect(await mcp.ask(id, 'Count the stripes')).toMatchObject({ outcome: 'completed', text: 'Forty stripes.' });
     expect(JSON.stringify((await script.seen(GO_ON)).body)).toMatch(/zebra.*Still the same.*Count the stripes/);
-    expect((await row('work')).resetsAt).toBeGreaterThan(Date.now() + 3_400_000);
-    expect(await world.session(id)).toMatchObject({ mode: 'ask', earlier: [] });
+    expect((await accounts('list'))[1].resetsAt).toBeGreaterThan(Date.now() + 3_400_000);
+    expect(await world.session(id)).toMatchObject({ accountId: spare.id, mode: 'ask', earlier: [], agent: { configHome: spare.configHome } });
 
     expect((await world.cli(['accounts', 'remove', 'spare'])).stderr).toContain('in use');
     expect(await accounts('remove', 'spare', '--migrate')).toEqual({
@@ -140,6 +140,7 @@ describe.each(['claude', 'codex'] as const)('%s', (kind) => {
     expect((await waiting).result).toMatchObject({ outcome: 'completed', text: 'Job done.' });
     expect(Date.now()).toBeGreaterThan(resetsAt * 1000);
     expect((await world.json(['wait', id])).result.text).toBe(echoOf('Next job'));
+    expect((await world.json(['accounts', 'usage', '--provider', kind]))[1]).toMatchObject({ used5h: null, limited: false });
     expect(script.requests.map(({ credential }) => credential)).toEqual(['user', 'work', 'work', 'work'].map(tokenOf));
   });
 });
@@ -248,8 +249,8 @@ test('a login is seen to complete, can be repeated and abandoned, and Codex tell
   const config = readFileSync(join(home, '.codex/config.toml'), 'utf8');
   write('.codex/config.toml', `chatgpt_base_url = "${env.ANTHROPIC_BASE_URL}/backend-api"\n${config}`);
   expect(await accounts('usage', '--refresh', '--provider', 'codex')).toMatchObject([
-    { fiveHour: null, did: expect.stringContaining('could not fetch the usage') },
-    { did: expect.stringContaining('fetched the usage'), fiveHour: { usedPercent: 61 }, sevenDay: { usedPercent: 13 } },
+    { used5h: null, did: expect.stringContaining('could not fetch the usage') },
+    { did: expect.stringContaining('fetched the usage'), used5h: 61, used7d: 13 },
   ]);
 
   write('.codex/config.toml', config.replace('requires_openai_auth = true', 'env_key = "SCRIPTED_KEY"'));

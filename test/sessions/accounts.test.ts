@@ -67,7 +67,7 @@ test('with no accounts nothing is known, agents only read, and bad input is refu
   const mcp = await world.mcp('stdio', { toolsets: 'all' });
   expect(await mcp.call('accounts_list')).toEqual({ accounts: [] });
   expect((await mcp.call('accounts_usage', { provider: 'Codex' })).accounts).toMatchObject([
-    { id: 'user', fiveHour: null, sevenDay: null, limited: false },
+    { id: 'user', used5h: null, used7d: null, limited: false },
   ]);
   expect(await world.json(['accounts', 'capacity', '--provider', 'claude'])).toMatchObject([
     { hasRoom: true, accounts: 1, headroom5h: null },

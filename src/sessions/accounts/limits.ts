@@ -3,8 +3,7 @@
 // Its process has put it back in the queue. It stays the same turn, so whoever waits for it gets its real result, and
 // all that is decided here follows from stored state, so a new daemon decides the same.
 import type { Settings } from '../../base/settings.ts';
-import { Alarm } from '../alarm.ts';
-import { cutShort, untilReset } from '../cut-short.ts';
+import { cutShort, ResetAlarm } from '../cut-short.ts';
 import type { Parts } from '../parts.ts';
 import type { Stance } from '../providers/provider.ts';
 import type { Session } from '../session.ts';
@@ -22,7 +21,7 @@ export class Limits {
   readonly #meters: Meters;
   readonly #swaps: Swaps;
   /** Each alarm rings when another account may have room. */
-  readonly #waiting = new Map<Session, Alarm>();
+  readonly #waiting = new Map<Session, ResetAlarm>();
 
   constructor({ tree, settings }: Parts, roster: Roster, meters: Meters, swaps: Swaps) {
     this.#settings = settings;
@@ -72,9 +71,9 @@ export class Limits {
 
   /** The session's own reset needs no alarm here: its process delivers the turn then. */
   #wait(session: Session, reason: string, otherResetsAt: number | undefined): void {
-    const alarm = this.#waiting.get(session) ?? new Alarm();
+    const alarm = this.#waiting.get(session) ?? new ResetAlarm();
     this.#waiting.set(session, alarm);
-    untilReset(alarm, otherResetsAt, () => this.#review(session));
+    alarm.follow(otherResetsAt, () => this.#review(session));
     // As a hold, the limit would end the waits for this turn.
     if (session.record.override?.reason === reason) return;
     session.amend({ override: { status: 'limited', reason } });

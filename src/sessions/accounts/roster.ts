@@ -111,10 +111,10 @@ export class Roster {
   }
 
   /** Undefined if the spec's account has been removed, and nothing has taken its place. */
-  loginOf({ kind, account: id }: Pick<LaunchSpec, 'kind' | 'account'>): Login | undefined {
+  loginOf({ kind, account: id, login }: Pick<LaunchSpec, 'kind' | 'account' | 'login'>): Login | undefined {
     if (id === undefined || id === USER) return { kind };
     const account = this.data.accounts.find((each) => each.id === id);
-    const successor = this.data.successors[id];
+    const successor = !login && this.data.successors[id];
     return account ? asLogin(account) : successor ? this.loginOf({ kind, account: successor }) : undefined;
   }
 

@@ -3,30 +3,28 @@ import * as z from 'zod';
 import type { Meters } from './meters.ts';
 import { idOf, type Login, nameOf, type Roster, USER } from './roster.ts';
 
-const windowSchema = z.object({ usedPercent: z.number(), resetsAt: z.number().nullable() }).nullable();
+const nameSchema = z.object({ id: z.string(), nickname: z.string(), provider: z.string() });
 
-export const usageRowSchema = z.object({
-  id: z.string(),
-  nickname: z.string(),
-  provider: z.string(),
-  fiveHour: windowSchema,
-  sevenDay: windowSchema,
-  reportedAt: z.number().nullable(),
+export const usageRowSchema = nameSchema.extend({
+  used5h: z.number().nullable(),
+  reset5hAt: z.number().nullable(),
+  used7d: z.number().nullable(),
+  reset7dAt: z.number().nullable(),
   limited: z.boolean(),
-  resetsAt: z.number().nullable(),
 });
 
-export const accountRowSchema = z.object({
-  id: z.string(),
-  nickname: z.string(),
-  provider: z.string(),
+export const briefRowSchema = nameSchema.extend({
   login: z.enum(['signed-in', 'signed-out', 'signing-in', 'unknown']),
   active: z.boolean(),
   limited: z.boolean(),
   resetsAt: z.number().nullable(),
-  sessions: z.int(),
   color: z.string().nullable(),
+});
+
+export const accountRowSchema = briefRowSchema.extend({
+  sessions: z.int(),
   configHome: z.string().nullable(),
+  usageReportedAt: z.number().nullable(),
 });
 
 export type AccountRow = z.infer<typeof accountRowSchema>;
@@ -48,14 +46,21 @@ const named = (login: Login): Pick<AccountRow, 'id' | 'nickname' | 'provider'> =
   provider: login.kind,
 });
 
-export const usageRowOf = (login: Login, meters: Meters): z.infer<typeof usageRowSchema> => ({
-  ...named(login),
-  ...meters.read(login),
-});
+export function usageRowOf(login: Login, meters: Meters): z.infer<typeof usageRowSchema> {
+  const { fiveHour, sevenDay, limited } = meters.read(login);
+  return {
+    ...named(login),
+    used5h: fiveHour?.usedPercent ?? null,
+    reset5hAt: fiveHour?.resetsAt ?? null,
+    used7d: sevenDay?.usedPercent ?? null,
+    reset7dAt: sevenDay?.resetsAt ?? null,
+    limited,
+  };
+}
 
 export function accountRowOf(login: Login, roster: Roster, meters: Meters, signingIn: boolean): AccountRow {
   const { kind, account } = login;
-  const { limited, resetsAt } = meters.read(login);
+  const { limited, resetsAt, reportedAt } = meters.read(login);
   const signedIn = account ? roster.isSignedIn(login) : roster.standingOf(login).signedIn;
   return {
     ...named(login),
@@ -63,9 +68,10 @@ export function accountRowOf(login: Login, roster: Roster, meters: Meters, signi
     active: (roster.data.active[kind] ?? USER) === idOf(login),
     limited,
     resetsAt,
-    sessions: meters.sessionsOn(login).length,
     color: account?.color ?? null,
+    sessions: meters.sessionsOn(login).length,
     configHome: account ? roster.homeOf(account) : null,
+    usageReportedAt: reportedAt,
   };
 }
 

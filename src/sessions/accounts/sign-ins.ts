@@ -13,8 +13,6 @@ import { type Account, asLogin, type Roster, supportOf } from './roster.ts';
 /** The command may have more to save after the login itself. One that goes on waiting was not the one that signed in. */
 const EXIT_PATIENCE_MS = 3000;
 
-const MAESTRO: Caller = { role: 'owner', identity: 'maestro', cwd: '/', environment: async () => ({}) };
-
 export class SignIns {
   readonly completed = new Listeners();
   /** The accounts whose session is being opened. */
@@ -24,6 +22,7 @@ export class SignIns {
   readonly #roster: Roster;
   readonly #sessions: Sessions;
   readonly #followed = new Set<Session>();
+  readonly #settled = new WeakSet<Session>();
 
   constructor({ tree, events }: Parts, roster: Roster, sessions: Sessions) {
     this.#tree = tree;
@@ -34,7 +33,8 @@ export class SignIns {
       const { spec, shelf } = session.record;
       if (!spec.login || shelf !== 'live' || this.#followed.has(session)) return;
       const account = roster.loginOf(spec)?.account;
-      if (!account || !(session.running || session.turns.checkpoint.exit?.exitCode === 0)) return;
+      const unnoticed = session.turns.checkpoint.exit?.exitCode === 0 && !this.#settled.has(session);
+      if (!account || !(session.running || unnoticed)) return;
       this.#followed.add(session);
       this.#follow(session, account)
         .catch((error) => log(`cannot follow the login in session ${session.id}`, error))
@@ -62,9 +62,15 @@ export class SignIns {
     }
   }
 
+  /** One under which somebody has put other sessions is only stopped. */
   async close(account: Account): Promise<void> {
-    for (const session of this.sessionsOf(account))
-      await this.#sessions.archive(MAESTRO, session, { force: true, instant: true });
+    for (const session of this.sessionsOf(account)) {
+      if (this.#tree.subtree(session).length === 1) {
+        this.#tree.move([session], 'archived', () => ({ closing: undefined }));
+        this.#events.append('session.archived', { sessionId: session.id });
+      }
+      await session.stop('The login is over.');
+    }
   }
 
   async #follow(session: Session, account: Account): Promise<void> {
@@ -82,6 +88,7 @@ export class SignIns {
     await until([session.changed], isOver, EXIT_PATIENCE_MS);
     const succeeded = session.turns.checkpoint.exit?.exitCode === 0 || (watches && hasFile());
     if (!succeeded || !this.#roster.data.accounts.includes(account)) return;
+    this.#settled.add(session);
     // It may be another person's now, and what was known of its usage was the last one's.
     Object.assign(this.#roster.standingOf(asLogin(account)), { windows: undefined, limit: undefined, used: undefined });
     this.#roster.amend(account, { signedInAt: Date.now(), inKeychain: !hasFile() });
