@@ -27,14 +27,30 @@ export function* upwards(folder: string): Generator<string> {
   }
 }
 
+export const isInside = (path: string, folder: string): boolean => path === folder || path.startsWith(`${folder}/`);
+
+/** Where git keeps the checkout's own HEAD and index. */
+export function gitFolderOf(checkout: string): string {
+  const link = join(checkout, '.git');
+  if (statSync(link).isDirectory()) return link;
+  return resolve(checkout, readFileSync(link, 'utf8').replace('gitdir:', '').trim());
+}
+
+/** A submodule's git folder lies apart from its checkout, and names it. A bare repository has only the git folder. */
+function checkoutApartFrom(gitFolder: string): string {
+  const named = /^\s*worktree = (.*)$/m.exec(readFileSync(join(gitFolder, 'config'), 'utf8'))?.[1];
+  const checkout = named && resolve(gitFolder, named);
+  return checkout && gitFolderOf(checkout) === gitFolder ? checkout : gitFolder;
+}
+
 /** A worktree belongs to a repository only if the repository points back at it: anyone can write a `.git` file. */
 function mainCheckoutOf(checkout: string): string {
   try {
-    const link = join(checkout, '.git');
-    const gitDir = resolve(checkout, readFileSync(link, 'utf8').replace('gitdir:', '').trim());
-    const pointsBack = resolve(gitDir, readFileSync(join(gitDir, 'gitdir'), 'utf8').trim()) === link;
-    const common = dirname(dirname(gitDir));
-    return pointsBack && basename(common) === '.git' ? dirname(common) : checkout;
+    const own = gitFolderOf(checkout);
+    const pointsBack = resolve(own, readFileSync(join(own, 'gitdir'), 'utf8').trim()) === join(checkout, '.git');
+    if (!pointsBack || basename(dirname(own)) !== 'worktrees') return checkout;
+    const common = dirname(dirname(own));
+    return basename(common) === '.git' ? dirname(common) : checkoutApartFrom(common);
   } catch {
     return checkout;
   }
