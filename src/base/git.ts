@@ -162,6 +162,7 @@ export class Git {
       GIT_WORK_TREE: checkoutOf(this.folder) ?? this.folder,
       GIT_ALLOW_PROTOCOL: '',
       GIT_OPTIONAL_LOCKS: '0',
+      GIT_FLUSH: '0',
       ...this.#options.env,
     };
     const timeout = deadline ? Math.max(deadline - Date.now(), 1) : TIMEOUT_MS;

@@ -21,6 +21,8 @@ async function repositoryWorld() {
 test.each(['claude', 'codex'])('%s works in a trusted worktree, and resumes there after its removal', async (kind) => {
   const { world, mcp, script, open } = await repositoryWorld();
   script.on('Write it', { shell: { command: 'echo work >new' } });
+  // Claude Code refuses mode full to root without it.
+  world.scratch.env.IS_SANDBOX = '1';
   const id = await open(kind, '--worktree', '--mode', 'full');
   await mcp.ask(id, 'Write it');
   await mcp.call('merge', { target: id });
@@ -29,7 +31,7 @@ test.each(['claude', 'codex'])('%s works in a trusted worktree, and resumes ther
 
   await mcp.call('unarchive', { target: id });
   script.on('Go on', { text: 'Going on.' });
-  expect((await mcp.ask(id, 'Go on')).text).toBe('Going on.');
+  expect((await world.json(['send', id, 'Go on', '--wait'])).result.text).toBe('Going on.');
   expect(JSON.stringify(await script.seen('Go on', 0))).toContain('Write it');
 });
 

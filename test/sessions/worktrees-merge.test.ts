@@ -23,7 +23,9 @@ test("merge brings committed and uncommitted work, and leaves the user's own edi
   expect(sh(root, 'git status --porcelain')).toBe(status);
   expect(sh(root, 'git log -1 --format=%s main^2; git ls-files .env; git show main:staged')).toBe('Fix the tests');
   expect(sh(path, 'git status --porcelain')).toBe('?? .env');
-  expect(await call('merge', { target: id })).toMatchObject({ merged: false });
+  sh(path, 'echo changed >.env');
+  expect((await call('merge', { target: id })).note).toMatch(/nothing to merge.*have changed: \.env/);
+  sh(path, `cp .env ${root}`);
   expect(await call('archive', { target: id })).toMatchObject({ removed: [path] });
 });
 

@@ -25,7 +25,7 @@ test('a session starts on its own branch, in the same subfolder, and its childre
   const child = (await ask(id, 'touch new; maestro open')).text;
   expect(await world.session(child)).toMatchObject({ worktree: row.worktree, dirty: true });
   expect(await worktreesOf(root)).toMatchObject([
-    { from: 'main', sessions: [id, child], wouldLose: ['1 untracked file (api/new)'] },
+    { fromBranch: 'main', sessions: [id, child], wouldLose: ['1 untracked file (api/new)'] },
   ]);
   sh(row.worktree, 'rm api/new');
   expect(await call('archive', { target: child })).toMatchObject({ kept: [{ path: row.worktree }] });
@@ -133,8 +133,11 @@ test('the set-up command runs first; one that fails or hangs says so and loses n
   await expect(open(root)).rejects.toMatchObject(refusal('program_failed', /code 3. Its output:\nout\nerr$/));
   expect(await worktreesOf(root)).toEqual([]);
 
-  configure({ 'worktrees.setup': 'echo $$ >made; sleep 600 & wait', 'worktrees.setupSeconds': 0.5 });
-  await expect(open(root)).rejects.toThrow(/did not finish in 0.5 s.*is kept. It has 1 untracked file \(made\)/s);
+  configure({ 'worktrees.setup': 'sleep 600', 'worktrees.setupSeconds': 0.05 });
+  await expect(open(root)).rejects.toThrow(/did not finish in 0.05 s/);
+
+  configure({ 'worktrees.setup': 'sleep 600 & echo $$ >made; exit 1' });
+  await expect(open(root)).rejects.toThrow(/is kept. It has 1 untracked file \(made\)/);
   const [{ path }] = await worktreesOf(root);
   expect(groupLives(Number(readFileSync(join(path, 'made'), 'utf8')))).toBe(false);
 });

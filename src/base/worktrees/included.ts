@@ -40,8 +40,8 @@ async function matching(git: Git, patterns: string): Promise<string[]> {
   });
 }
 
-async function matchingAndIgnored(git: Git, patterns: string): Promise<string[]> {
-  const files = await matching(git, patterns);
+async function matchingAndIgnored(git: Git, patterns: string, known = new Set<string>()): Promise<string[]> {
+  const files = (await matching(git, patterns)).filter((file) => !known.has(file));
   if (files.length === 0) return [];
   // Without the dot, a name that starts with a colon would be read as an instruction.
   const input = joinPaths(files.map((file) => `./${file}`));
@@ -97,7 +97,7 @@ export async function copyFiles(files: string[], origin: string, worktree: strin
 
 /** Notes how the copied files are now, with any like them that the set-up command has made. */
 export async function stampsOf(git: Git, patterns: string, copied: string[]): Promise<Included> {
-  const files = [...new Set([...copied, ...(await matchingAndIgnored(git, patterns))])];
+  const files = [...copied, ...(await matchingAndIgnored(git, patterns, new Set(copied)))];
   const stamp = async (file: string): Promise<[string, string]> => [
     file,
     (await stampOf(join(git.folder, file))) ?? '',
@@ -122,7 +122,8 @@ export async function changedCopies(
   untracked: string[],
 ): Promise<string[]> {
   const stamps = new Map(included.stamps);
-  const covered = new Set([...stamps.keys(), ...(await matchingAndIgnored(git, included.patterns))]);
+  const covered = new Set(stamps.keys());
+  for (const file of await matchingAndIgnored(git, included.patterns, covered)) covered.add(file);
   const files = untracked.filter((file) => covered.has(file));
   const changed = await mapAtMost(FILES_AT_ONCE, files, async (file) => {
     if ((await stampOf(join(path, file))) === stamps.get(file)) return false;

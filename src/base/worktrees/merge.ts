@@ -5,7 +5,7 @@ import * as z from 'zod';
 import { MaestroError, messageOf } from '../errors.ts';
 import { Git, joinPaths } from '../git.ts';
 import { assertLinked, checkoutsOf, operationIn, refOf, uncommittedIn, untrackedIn } from './checkouts.ts';
-import { entryAt } from './included.ts';
+import { changedCopies, entryAt } from './included.ts';
 import { indexOf, pathsIn, SUBMODULE, settleFiltered, UNMERGED } from './index-entries.ts';
 import { type Included, someOf, type Worktree, type Writer } from './model.ts';
 import { mergeBases, treeOf, trialMerge } from './trial-merge.ts';
@@ -146,12 +146,17 @@ export async function mergeWorktree(worktree: Worktree, included: Included, requ
   const tree = await snapshot(git, included);
   const work = tree === (await treeOf(git, head)) ? head : await commit(git, tree, [head], request.message);
   const result = await combine(git, before, work, source, into);
-  if (result === before) return { merged: false, into, commit: before, files: 0, note: 'There is nothing to merge.' };
+  const copies = included.patterns
+    ? await changedCopies(git, worktree, included, await git.paths('ls-files', '--others'))
+    : [];
+  const notes = copies.length > 0 ? [`Ignored files are not merged, and these have changed: ${someOf(copies)}.`] : [];
+  if (result === before)
+    return { merged: false, into, commit: before, files: 0, note: ['There is nothing to merge.', ...notes].join(' ') };
 
   const changes = await changesBetween(git, before, result);
   if (holder) await advance(await Git.writing(holder, env, permit), into, result, changes);
   else await repository.run(['branch', '--force', '--no-track', into, result]);
-  const notes = [holder ? '' : `${into} is not checked out, so the branch has moved and no files have.`];
+  if (!holder) notes.push(`${into} is not checked out, so the branch has moved and no files have.`);
   if (work !== head) {
     try {
       await git.run(['update-ref', '-m', 'maestro merge', 'HEAD', work, head]);
@@ -162,5 +167,5 @@ export async function mergeWorktree(worktree: Worktree, included: Included, requ
       notes.push(`The worktree still shows the merged work as uncommitted: ${messageOf(error)}`);
     }
   }
-  return { merged: true, into, commit: result, files: changes.size, note: notes.join(' ').trim() || undefined };
+  return { merged: true, into, commit: result, files: changes.size, note: notes.join(' ') || undefined };
 }

@@ -36,7 +36,7 @@ export interface Released {
 
 export const worktreeRowSchema = z.object({
   branch: z.string(),
-  from: z.string().nullable().describe('The branch that it came from.'),
+  fromBranch: z.string().nullable(),
   sessions: z.array(z.string()).describe('The live and stashed sessions in it.'),
   wouldLose: z.array(z.string()),
   path: z.string(),
@@ -163,7 +163,7 @@ export class Worktrees {
   async list(caller: Caller): Promise<z.infer<typeof worktreeRowSchema>[]> {
     const rows = this.#visibleTo(caller).map(async (worktree) => ({
       branch: worktree.branch,
-      from: worktree.origin.branch ?? null,
+      fromBranch: worktree.origin.branch ?? null,
       sessions: this.#usersOf(worktree).flatMap((user) => (this.#parts.rights.canSee(caller, user) ? [user.id] : [])),
       wouldLose: await this.#keeper.lossesOf(worktree, await this.#environmentOf(caller)),
       path: worktree.path,
