@@ -6,6 +6,7 @@ import type { Asking } from '../sessions/asking.ts';
 import type { Caller } from '../sessions/caller.ts';
 import type { Rights } from '../sessions/rights.ts';
 import type { Session } from '../sessions/session.ts';
+import { maySee } from '../sessions/timeline/timeline.ts';
 import type { Tree } from '../sessions/tree.ts';
 import { detailOf, questionsShown, readTerminal, rowOf } from '../sessions/views.ts';
 import { watchScreen } from './screen-watch.ts';
@@ -38,11 +39,8 @@ function sessionOf({ caller, tree, rights }: ResourceContext, target: string): S
   return session;
 }
 
-function isVisible({ caller, tree, rights }: ResourceContext, { sessionId }: Event): boolean {
-  if (caller.role !== 'session' || sessionId === undefined) return true;
-  const session = tree.byId(sessionId);
-  return session !== undefined && rights.canSee(caller, session);
-}
+const isVisible = (context: ResourceContext, { sessionId }: Event): boolean =>
+  maySee(context.caller, sessionId, context);
 
 const onEvents = (context: ResourceContext, wanted: (event: Event) => boolean, changed: () => void): Unsubscribe =>
   context.events.appended.add((event) => wanted(event) && isVisible(context, event) && changed());

@@ -1,22 +1,14 @@
 // Finding and calling the tools that a client's list leaves out, and reading the manual.
-import { readdirSync, readFileSync } from 'node:fs';
-import { basename } from 'node:path';
 import * as z from 'zod';
 import { MaestroError } from '../base/errors.ts';
-import { packagePath } from '../base/install.ts';
 import { jsonSchemaOf } from './cards.ts';
+import { readManual, type Section, sectionsOf } from './manual.ts';
 import { moreOf } from './paging.ts';
 import { defineTool, type Tool } from './tool.ts';
 
-interface DocPage {
-  name: string;
-  text: string;
-}
-
-const readDocs = (): DocPage[] =>
-  readdirSync(packagePath('docs'))
-    .filter((file) => file.endsWith('.md'))
-    .map((file) => ({ name: basename(file, '.md'), text: readFileSync(packagePath('docs', file), 'utf8') }));
+const MAX_ANSWERS = 3;
+const MAX_FURTHER = 5;
+const MAX_TOOLS_FOUND = 12;
 
 export function findTool(catalog: ReadonlyMap<string, Tool>, name: string): Tool {
   const tool = catalog.get(name);
@@ -32,33 +24,30 @@ function describeTool({ name, summary, effect, input, output }: Tool): string {
   return `${name}: ${summary} ${route}\nInput: ${JSON.stringify(jsonSchemaOf(input))}\nReply: ${JSON.stringify(jsonSchemaOf(output))}`;
 }
 
-/** The entries that hold any of the words, those that hold most first. All of them if there are no words. */
-function rank<Entry>(entries: Entry[], words: string[], textOf: (entry: Entry) => string): Entry[] {
-  if (words.length === 0) return entries;
-  return entries
-    .map((entry) => ({ entry, hits: words.filter((word) => textOf(entry).toLowerCase().includes(word)).length }))
-    .filter(({ hits }) => hits > 0)
-    .sort((a, b) => b.hits - a.hits)
-    .map(({ entry }) => entry);
-}
+const search = async <Entry extends Pick<Section, 'title' | 'text'>>(
+  entries: Entry[],
+  words: string,
+): Promise<Entry[]> => (await import('./search.ts')).search(entries, words);
 
-function lookUp(topic: string, catalog: ReadonlyMap<string, Tool>): string {
+async function lookUp(topic: string, catalog: ReadonlyMap<string, Tool>): Promise<string> {
   const tool = catalog.get(topic.replace(/[ -]/g, '_'));
   if (tool) return describeTool(tool);
-  const docs = readDocs();
-  const page = docs.find(({ name }) => name === topic);
+  const manual = readManual();
+  const page = manual.find(({ name }) => name === topic);
   if (page) return page.text;
-  const words = topic.split(/\s+/).filter(Boolean);
-  const tools = rank([...catalog.values()], words, ({ name, summary }) => `${name} ${summary}`);
-  const pages = rank(docs, words, ({ text }) => text);
+  const all = [...catalog.values()].map(({ name, summary }) => ({ title: name, text: summary }));
+  const tools = topic ? (await search(all, topic)).slice(0, MAX_TOOLS_FOUND) : all;
+  const pages = topic ? new Set((await search(manual.flatMap(sectionsOf), topic)).map((found) => found.page)) : manual;
   const lines = [
-    ...tools.map(({ name, summary }) => `tool ${name}: ${summary}`),
-    ...pages.map(({ name, text }) => `page ${name}: ${text.slice(2, text.indexOf('\n'))}`),
+    ...tools.map(({ title, text }) => `tool ${title}: ${text}`),
+    ...[...pages].map(({ name, title }) => `page ${name}: ${title}`),
   ];
   if (lines.length === 0)
     throw new MaestroError('not_found', `Nothing matches "${topic}". "help" with no topic lists all there is.`);
   return `${lines.join('\n')}\nAsk for any of these by name.`;
 }
+
+const textPage = z.object({ text: z.string(), cursor: z.int().optional(), more: z.string().optional() });
 
 export const help = defineTool({
   name: 'help',
@@ -70,11 +59,64 @@ export const help = defineTool({
     topic: z.string().optional().describe("A tool's name, a page's name, or words to search for. Default: the index."),
     cursor: z.int().min(0).optional(),
   }),
-  output: z.object({ text: z.string(), cursor: z.int().optional(), more: z.string().optional() }),
+  output: textPage,
   cli: { positionals: ['topic'], print: 'text', examples: ['help send', 'help rights'] },
-  run({ topic = '', cursor }, call) {
-    const page = call.page(lookUp(topic.trim().toLowerCase(), call.catalog), { cursor });
+  async run({ topic = '', cursor }, call) {
+    const page = call.page(await lookUp(topic.trim().toLowerCase(), call.catalog), { cursor });
     return { ...page, more: moreOf('help', { topic }, page) };
+  },
+});
+
+const LOOKUP_VERBS = `Other ways to look things up:
+  maestro docs <topic>       The whole page
+  maestro docs "<question>"  The sections that answer it
+  maestro help               Every verb
+  maestro help <verb>        Its flags, with examples
+  maestro settings list      Every setting, with its value
+  maestro doctor             What is wrong with this installation`;
+
+const placeOf = ({ page, title }: Section): string => `${page.name}: ${title}`;
+
+async function answerFromManual(question: string): Promise<string> {
+  const manual = readManual();
+  if (!question) {
+    const width = Math.max(...manual.map(({ name }) => name.length));
+    return `Topics:\n${manual.map(({ name, title }) => `  ${name.padEnd(width)}  ${title}\n`).join('')}\n${LOOKUP_VERBS}`;
+  }
+  const page = manual.find(({ name }) => name === question.toLowerCase());
+  if (page) return page.text;
+  const found = await search(manual.flatMap(sectionsOf), question);
+  if (found.length === 0)
+    throw new MaestroError('not_found', `Nothing in the manual matches "${question}". "docs" alone lists the topics.`);
+  const answers = found.slice(0, MAX_ANSWERS).map((section) => `## ${placeOf(section)}\n\n${section.text}`);
+  const further = found.slice(MAX_ANSWERS, MAX_ANSWERS + MAX_FURTHER).map(placeOf);
+  return [...answers, ...(further.length > 0 ? [`See also: ${further.join('; ')}.`] : [])].join('\n\n');
+}
+
+export const docs = defineTool({
+  name: 'docs',
+  toolset: 'support',
+  summary: 'Answer a question about maestro from its manual, or list the topics.',
+  effect: 'read',
+  access: 'anyone',
+  input: z.strictObject({
+    query: z
+      .string()
+      .max(1000)
+      .optional()
+      .describe("A question in plain words, or a topic's name. Default: the index."),
+    cursor: z.int().min(0).optional(),
+  }),
+  output: textPage,
+  cli: {
+    positionals: ['query'],
+    joinsWords: true,
+    print: 'text',
+    examples: ['docs', 'docs "how do I restore a closed tab"'],
+  },
+  async run({ query = '', cursor }, call) {
+    const page = call.page(await answerFromManual(query.trim()), { cursor });
+    return { ...page, more: moreOf('docs', { query }, page) };
   },
 });
 

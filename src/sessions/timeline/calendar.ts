@@ -1,0 +1,56 @@
+// Local days in a time zone. One has 23 or 25 hours when the clocks change, and may not start at midnight.
+import { MaestroError } from '../../base/errors.ts';
+import { DAY_MS } from '../../base/events.ts';
+
+export interface Day {
+  /** As 2027-01-31. */
+  date: string;
+  from: number;
+  /** When the next day starts. */
+  to: number;
+}
+
+/** TZ may be `:Europe/Paris`, a path into the zone database, or a fixed offset such as `JST-9`. */
+function zoneOf(tz: string): string | undefined {
+  const name = tz.replace(/^:/, '').replace(/^.*\/zoneinfo\/(posix\/)?/, '');
+  if (name === '/etc/localtime') return undefined;
+  return name.replace(/^[A-Z]{3,}(?:\+|(-))?(\d\d?)$/, (_all, sign = '+', hours) => `Etc/GMT${sign}${+hours}`) || 'UTC';
+}
+
+export class Calendar {
+  readonly #format: Intl.DateTimeFormat;
+  #latest: Day | undefined;
+
+  /** With no `tz`, the system's zone. */
+  constructor(tz: string | undefined) {
+    try {
+      // Swedish writes dates in ISO order.
+      this.#format = new Intl.DateTimeFormat('sv', { timeZone: tz === undefined ? undefined : zoneOf(tz) });
+    } catch {
+      throw new MaestroError('invalid_input', `"${tz}" is no time zone. Give "tz" a name such as Europe/Paris.`);
+    }
+  }
+
+  get zone(): string {
+    return this.#format.resolvedOptions().timeZone;
+  }
+
+  dayOf(at: number): Day {
+    if (this.#latest && this.#latest.from <= at && at < this.#latest.to) return this.#latest;
+    const date = this.#format.format(at);
+    const inside = Math.floor(at);
+    this.#latest = {
+      date,
+      from: this.#edge(date, inside, inside - 2 * DAY_MS),
+      to: this.#edge(date, inside, inside + 2 * DAY_MS) + 1,
+    };
+    return this.#latest;
+  }
+
+  /** The instant of that date which is nearest to `outside`. */
+  #edge(date: string, inside: number, outside: number): number {
+    if (Math.abs(outside - inside) <= 1) return inside;
+    const middle = Math.floor((inside + outside) / 2);
+    return this.#format.format(middle) === date ? this.#edge(date, middle, outside) : this.#edge(date, inside, middle);
+  }
+}
