@@ -83,7 +83,8 @@ function namesIn(env: Environment): [string, string][] {
     names.flatMap((name) => (name ? [[name.replace(/\/$/, ''), standIn] as [string, string]] : []));
   return [
     ...each('[host]', hostname(), hostname().split('.')[0]),
-    ...each('[user]', accountName(), env.USER, env.LOGNAME),
+    // "root" tells of nobody, and is a word that reports need.
+    ...each('[user]', ...[accountName(), env.USER, env.LOGNAME].filter((name) => name !== 'root')),
     ...each('~', userHome(), env.HOME),
   ];
 }

@@ -42,10 +42,10 @@ const reveal = defineTool({
   effect: 'write',
   // Access `owner` would resolve no target, so the caller is checked in the handler.
   access: 'observe',
-  input: z.strictObject({ target: sessionTarget, in: z.enum(PLACES) }),
+  input: z.strictObject({ target: sessionTarget, place: z.enum(PLACES) }),
   output: z.object({ path: z.string(), program: z.string() }),
-  cli: { positionals: ['target', 'in'], examples: ['reveal api editor'] },
-  run: (request, call) => revealFolder(call, call.caller, call.target(), request.in),
+  cli: { positionals: ['target', 'place'], examples: ['reveal api editor'] },
+  run: (request, call) => revealFolder(call, call.caller, call.target(), request.place),
 });
 
 export const SUPPORT_TOOLS: Tool[] = [docs, report, renderMark, reveal];

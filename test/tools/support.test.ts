@@ -113,6 +113,6 @@ test("reveal hands the folder to the owner's program as one argument", async () 
   expect(await reveal('editor', { DISPLAY: undefined })).toMatchObject({ name: 'mine', args: [`--in=${cwd}`, '-n'] });
   expect(await failure('finder')).toMatch(/no program "nosuch".*"reveal.finder"/);
   expect(await failure('terminal')).toMatch(/false ended with code 1/);
-  await expect(mcp.call('reveal', { target: id, in: 'editor' })).rejects.toMatchObject({ code: 'forbidden' });
+  await expect(mcp.call('reveal', { target: id, place: 'editor' })).rejects.toMatchObject({ code: 'forbidden' });
   expect(await runs(() => true)).toHaveLength(count);
 });

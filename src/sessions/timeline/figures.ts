@@ -38,7 +38,7 @@ export class Tally {
   readonly #ms: Record<Activity, number> = tableOf(ACTIVITIES, () => 0);
   readonly #concurrency = { peak: 0, busyMs: 0, parallelMs: 0 };
   readonly #agents = new Set<string>();
-  readonly #models = new Map<string, ModelRow>();
+  readonly #models: ModelRow[] = [];
 
   /** For `ms`, these sessions did these things. */
   addTime(agents: [string, Doing][], ms: number): void {
@@ -56,18 +56,17 @@ export class Tally {
   }
 
   modelRow({ kind, model }: Pick<Doing, 'kind' | 'model'>): ModelRow {
-    const key = `${kind} ${model}`;
-    let row = this.#models.get(key);
+    let row = this.#models.find((each) => each.kind === kind && each.model === (model ?? null));
     if (!row) {
       row = { kind, model: model ?? null, turns: 0, workingMs: 0, costUsd: null };
-      this.#models.set(key, row);
+      this.#models.push(row);
     }
     return row;
   }
 
   get figures(): Figures {
     const { working: workingMs } = this.#ms;
-    const models = [...this.#models.values()].sort((a, b) => b.workingMs - a.workingMs);
+    const models = this.#models.toSorted((a, b) => b.workingMs - a.workingMs);
     const costs = models.flatMap(({ costUsd }) => costUsd ?? []);
     const costUsd = costs.length > 0 ? costs.reduce((sum, cost) => sum + cost) : null;
     const times = Object.values(this.#ms);

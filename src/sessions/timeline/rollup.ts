@@ -65,7 +65,7 @@ export class Rollup {
   /** A clock that has been set back gives an end before the start, and so no time. */
   #passTime(end: number): void {
     const { at: start, agents } = this.#state;
-    if (agents.size === 0 || end <= this.#scope.from || start >= this.#scope.to) return;
+    if (agents.size === 0 || end <= Math.max(start, this.#scope.from) || start >= this.#scope.to) return;
     const visible = [...agents].filter(([id]) => this.#scope.isVisible(id));
     const asleep = start + BUSY_SILENCE_MS;
     this.#addTime(visible, start, Math.min(end, asleep));
