@@ -20,6 +20,9 @@ const LOG_BYTES = 1024 * 1024;
 
 const section = (title: string, ...lines: string[]): string => `## ${title}\n\n${lines.join('\n')}`;
 
+/** Errors name a session by its id and its title, which may be the start of a message. */
+const withoutTitles = (line: string): string => line.replace(/\b([\da-f]{8}) ".*"/, '$1');
+
 function isInstalled(provider: Provider, env: Environment): boolean {
   try {
     return Boolean(provider.agent && provider.findProgram(env));
@@ -39,7 +42,6 @@ function environmentOf(env: Environment): string {
   );
 }
 
-/** A title may be the start of a message, so sessions go by their ids. */
 function stateOf({ tree, rights, caller, daemon }: Call): string {
   const { hostPid, warnings } = daemon.status();
   const sessions = tree.live.filter((session) => rights.canSee(caller, session));
@@ -53,7 +55,7 @@ function stateOf({ tree, rights, caller, daemon }: Call): string {
     `- Daemon: up for ${Math.round(process.uptime())} s, ${Math.round(process.memoryUsage.rss() / 2 ** 20)} MB`,
     `- Terminal host: ${hostPid ? 'running' : 'not running'}`,
     `- Live sessions: ${sessions.length}${sessions.length > rows.length ? `, the last ${rows.length} below` : ''}`,
-    ...warnings.map((warning) => `- Warning: ${warning}`),
+    ...warnings.map((warning) => `- Warning: ${withoutTitles(warning)}`),
     ...(rows.length > 0 ? [...head, ...rows] : []),
   );
 }
@@ -67,7 +69,7 @@ function logOf({ home: { logFile }, caller }: Call, redacted: (text: string) => 
     cleanText(
       whole
         .slice(-LOG_LINES)
-        .map(({ text }) => withoutScreens(text))
+        .map(({ text }) => withoutTitles(withoutScreens(text)))
         .join('\n'),
     ),
   );

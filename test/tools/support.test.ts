@@ -55,6 +55,7 @@ test('a mark is one line of the log, and at level debug has the terminal, which 
   world.configure({});
 
   appendFileSync(logFile, `failed in ${world.scratch.cwd} on ${hostname()} as quentin with hunter2-value\n`);
+  appendFileSync(logFile, `Session ${id.slice(0, 8)} "private title" is gone.\n`);
   const env = { USER: 'quentin', SERVICE_PASSWORD: 'hunter2-value', COLOUR: 'mauve' };
   const { stdout } = await world.cli(['report', '--type', 'bug', '--text', '-'], { env, stdin: 'It hung.\r\nTwice.' });
   expect(stdout).toMatch(/^# Bug report\n\n## Description\n\nIt hung.\nTwice.\n\n## Environment\n\n- maestro \d/);

@@ -11,13 +11,15 @@ export const DESKTOP_KEYS = {
   'notifications.desktop': z
     .boolean()
     .default(true)
-    .describe('Show a desktop notification when a session needs you, or an agent of yours finishes.'),
+    .describe('Show a desktop notification when a session needs you, or an agent of yours finishes.')
+    .meta({ harmless: true }),
   'notifications.gapSeconds': z
     .number()
     .min(0)
     .max(3600)
     .default(10)
-    .describe('The least time between two desktop notifications. What happens meanwhile is told in one.'),
+    .describe('The least time between two desktop notifications. What happens meanwhile is told in one.')
+    .meta({ harmless: true }),
   'reveal.finder': command('The file manager for `reveal`'),
   'reveal.terminal': command('The terminal for `reveal`'),
   'reveal.editor': command('The editor for `reveal`'),

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { eventLogOf, writeHistory } from '../../../fixtures/history.ts';
 import type { Json } from '../../../fixtures/world.ts';
 import { DAY_MS } from '../../../src/base/events.ts';
-import { timelineParts } from '../../../src/cli/timeline.ts';
+import { timelineView } from '../../../src/cli/timeline-view.ts';
 import { CATALOG } from '../../../src/tools/catalog.ts';
 import { newWorld } from '../../support.ts';
 
@@ -68,5 +68,5 @@ test("a day's figures come from that day's files, in the caller's time zone", as
   });
   expect(reply.stats.days).toMatchObject([{ date: '2025-03-09', from, to, kpis: { turns: 23, opened: 1 } }]);
   expect(reply.stats.days[0]).toEqual(expect.objectContaining(reply.stats.total));
-  expect(timelineParts(reply)[0]?.[1]?.slice(0, 4)).toEqual(['2025-03-09', '23', '0', '14h46m']);
+  expect(timelineView(reply)).toMatch(/^DAY +TURNS +COMMANDS +WORKING.*\n2025-03-09 +23 +0 +14h46m /);
 });

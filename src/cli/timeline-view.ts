@@ -1,5 +1,6 @@
 // Lays the timeline out for a person at a terminal: the figures if they were asked for, else the events.
 import type { Reply } from '../base/client/contract.ts';
+import { columns } from './layout.ts';
 
 interface Figures {
   date?: string;
@@ -49,7 +50,7 @@ function eventRow({ seq: _seq, at, type, sessionId, ...fields }: Reply): string[
 }
 
 /** Tables, each with its headings first, and lines of text. */
-export function timelineParts(reply: Reply): (string[][] | string)[] {
+function partsOf(reply: Reply): (string[][] | string)[] {
   const { stats, events, more } = reply as Shown;
   if (!stats && events.length === 0) return ['No events.'];
   if (!stats) return [[['TIME', 'SESSION', 'EVENT', 'DETAIL'], ...events.map(eventRow)], ...(more ? [more] : [])];
@@ -68,4 +69,10 @@ export function timelineParts(reply: Reply): (string[][] | string)[] {
     ...(models.length > 0 ? [[['KIND', 'MODEL', 'TURNS', 'WORKING', 'COST'], ...models]] : []),
     stats.more ?? `Days are in ${stats.tz}. --json gives every figure, and "maestro docs timeline" defines them.`,
   ];
+}
+
+export function timelineView(reply: Reply): string {
+  return partsOf(reply)
+    .map((part) => (typeof part === 'string' ? part : columns(part)))
+    .join('\n\n');
 }
