@@ -1,6 +1,6 @@
 // One day's figures in a short history against the same day in a history of a million events.
 
-import { writeHistory } from '../fixtures/history.ts';
+import { writeEvents } from '../fixtures/events.ts';
 import { World } from '../fixtures/world.ts';
 import { DAY_MS } from '../src/base/events.ts';
 import { compared, expectText, medians, type Row, type Trial, timed } from './measure.ts';
@@ -13,7 +13,7 @@ export async function timelineRows(): Promise<Row[]> {
   const today = Date.now() - (Date.now() % DAY_MS);
   const [short, long] = [new World(), new World()];
   const turnsIn = async (world: World, days: number): Promise<Trial> => {
-    const turnsPerDay = writeHistory(world.scratch, {
+    const turnsPerDay = writeEvents(world.scratch, {
       from: today - days * DAY_MS,
       days,
       eventsPerDay: EVENTS_PER_DAY,

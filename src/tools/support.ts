@@ -8,7 +8,7 @@ import { sessionTarget } from './fields.ts';
 import { report } from './report.ts';
 import { defineTool, type Tool } from './tool.ts';
 
-/** With no target, a mark at level debug shows so many of the running sessions. */
+/** With no target, a mark at level debug shows so many sessions, the focused ones first. */
 const MAX_TERMINALS = 8;
 
 const renderMark = defineTool({
@@ -28,9 +28,12 @@ const renderMark = defineTool({
     logFile: z.string(),
   }),
   cli: { positionals: ['target'], examples: ['render-mark --note "garble after scrolling back"'] },
-  async run({ note }, { targets: [target], settings, tree, rights, caller, home }) {
-    const running = tree.live.filter((session) => session.running && rights.canSee(caller, session));
-    const shown = target ? [target] : running.slice(-MAX_TERMINALS);
+  async run({ note }, { targets: [target], settings, tree, windows, rights, caller, home }) {
+    const focused = windows.all.flatMap((window) => windows.focusOf(window) ?? []);
+    const candidates = new Set([...focused, ...tree.live.filter(({ running }) => running).reverse()]);
+    const shown = target
+      ? [target]
+      : [...candidates].filter((each) => rights.canSee(caller, each)).slice(0, MAX_TERMINALS);
     return { ...(await writeMark(settings, { sessionId: target?.id, note }, shown)), logFile: home.logFile };
   },
 });

@@ -42,8 +42,9 @@ export class Timeline {
   /** The first `limit` events of the range whose number is above `after`. */
   async events(caller: Caller, range: Range, after: number, limit: number): Promise<Event[]> {
     const found: Event[] = [];
+    const isVisible = this.#sightOf(caller);
     for (const event of this.#parts.events.after(after, (file) => touches(file, range))) {
-      const wanted = range.from <= event.at && event.at < range.to && maySee(caller, event.sessionId, this.#parts);
+      const wanted = range.from <= event.at && event.at < range.to && isVisible(event.sessionId);
       if (wanted && found.push(event) === limit) break;
       if (event.seq % EVENTS_PER_SLICE === 0) await setImmediate();
     }
@@ -51,8 +52,7 @@ export class Timeline {
   }
 
   async stats(caller: Caller, range: Range, calendar: Calendar, signal: AbortSignal): Promise<Stats> {
-    const isVisible = (id: string): boolean => maySee(caller, id, this.#parts);
-    const rollup = new Rollup({ ...range, calendar, isVisible, isAgent });
+    const rollup = new Rollup({ ...range, calendar, isVisible: this.#sightOf(caller), isAgent });
     const { files, lastSeq } = this.#parts.events;
     const now = { seq: lastSeq, at: Date.now(), type: 'now', carried: this.#recorder.state.carried };
     for (const [index, file] of files.entries()) {
@@ -69,5 +69,11 @@ export class Timeline {
     }
     rollup.add(now);
     return rollup.stats;
+  }
+
+  /** A closed session is looked up on disk, so each is asked about once. */
+  #sightOf(caller: Caller): (sessionId: string | undefined) => boolean {
+    const known = new Map<string | undefined, boolean>();
+    return (id) => known.get(id) ?? known.set(id, maySee(caller, id, this.#parts)).get(id) === true;
   }
 }

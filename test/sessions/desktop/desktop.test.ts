@@ -3,7 +3,7 @@ import { fileOnce, standIns } from '../../../fixtures/stand-in.ts';
 import { platformOf } from '../../../src/sessions/desktop/platforms.ts';
 import { newWorld, underWay } from '../../support.ts';
 
-test("a question to the owner is told once, on the session's desktop, and fifteen make no storm", async () => {
+test("a question to the owner is told once, on the session's desktop, unless it is snoozed, and fifteen make no storm", async () => {
   const world = newWorld();
   world.configure({ 'notifications.gapSeconds': 0 });
   const { env, runs } = standIns(world.scratch, 'notify-send', 'osascript');
@@ -27,12 +27,24 @@ test("a question to the owner is told once, on the session's desktop, and fiftee
   for (const { reply } of await Promise.all(asks)) reply.catch(() => {});
   leave.abort();
 
+  const askAgain = async () => {
+    await mcp.call('answer', { target: id, text: 'Postgres' });
+    await mcp.call('wait', { target: id });
+    await mcp.call('send', { target: id, text: 'maestro ask "And now?"', wait: true });
+  };
+  await mcp.call('snooze', { target: id, for: '1h' });
+  await askAgain();
+  // Its notification comes no earlier than the snoozed session's would.
+  const other = await world.open([], { env });
+  await mcp.call('snooze', { target: other, for: '0.01s' });
+  const last = (await runs((all) => toldOf(all) > 16)).slice(1 + later.length);
+  expect(last.map(({ args }) => args.slice(-2))).toEqual([['maestro: shell', 'Its snooze is over.']]);
+
   world.configure({ 'notifications.desktop': false, 'logging.level': 'debug' });
-  await world.json(['answer', id, 'Postgres']);
-  await mcp.call('wait', { target: id });
-  await mcp.call('send', { target: id, text: 'maestro ask "And now?"' });
+  await mcp.call('snooze', { target: id, clear: true });
+  await askAgain();
   await fileOnce(logFile, (text) => text.includes('due: 1, but they are turned off'));
-  expect(await runs(() => true)).toHaveLength(1 + later.length);
+  expect(await runs(() => true)).toHaveLength(2 + later.length);
 });
 
 test('text stays text, and where there is no desktop there is no command', () => {

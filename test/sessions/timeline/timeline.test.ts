@@ -1,7 +1,7 @@
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { eventLogOf, writeHistory } from '../../../fixtures/history.ts';
+import { eventLogOf, writeEvents } from '../../../fixtures/events.ts';
 import type { Json } from '../../../fixtures/world.ts';
 import { DAY_MS } from '../../../src/base/events.ts';
 import { timelineView } from '../../../src/cli/timeline-view.ts';
@@ -37,7 +37,7 @@ test('timeline gives the events of a range, in pages, and counts what has just h
 
 test("a day's figures come from that day's files, in the caller's time zone", async () => {
   const world = newWorld();
-  const turns = writeHistory(world.scratch, { from: MARCH, days: 70, eventsPerDay: 96 });
+  const turns = writeEvents(world.scratch, { from: MARCH, days: 70, eventsPerDay: 96 });
   const past = eventLogOf(world.scratch);
   // An agent waits from late on one day into the next, on which nothing is written.
   const late = MARCH + 100 * DAY_MS - HOUR;
