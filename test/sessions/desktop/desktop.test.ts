@@ -14,10 +14,7 @@ test("a question to the owner is told once, on the session's desktop, unless it 
 
   const { logFile } = await world.json(['daemon', 'restart']);
   const mcp = await world.mcp();
-  const leave = new AbortController();
-  const asks = Array.from({ length: 15 }, (_, number) =>
-    underWay(mcp, 'ask', { text: `May I ${number}?` }, leave.signal),
-  );
+  const asks = Array.from({ length: 15 }, (_, number) => underWay(mcp, 'ask', { text: `May I ${number}?` }));
   const toldOf = (shown: { args: string[] }[]) =>
     shown.reduce((sum, { args }) => sum + Number(/(\d+) things/.exec(args.at(-2) ?? '')?.[1] ?? 1), 0);
   const later = (await runs((all) => toldOf(all) >= 16)).slice(1);
@@ -25,7 +22,6 @@ test("a question to the owner is told once, on the session's desktop, unless it 
   expect(later.length).toBeLessThan(4);
   expect(JSON.stringify(later.map(({ args }) => args))).not.toContain('Which database');
   for (const { reply } of await Promise.all(asks)) reply.catch(() => {});
-  leave.abort();
 
   const askAgain = async () => {
     await mcp.call('answer', { target: id, text: 'Postgres' });
