@@ -11,9 +11,8 @@ export interface Searchable {
 
 const FILLERS = new Set(
   `a about an and any are as at be by can could do does for from get have how i if in into is it its me my maestro of on
-  one or should so that the their them there this to use want was way what when where which who why will with you your`.split(
-    /\s+/,
-  ),
+  many most much one or should so that the their them there this to use uses using
+  want was way what when where which who why will with you your`.split(/\s+/),
 );
 
 /** The manual has one word for each thing. These are others that people bring. */

@@ -23,6 +23,7 @@ describe('docs', () => {
 
   test.each([
     ['how do I turn off notifications?', /^## desktop: Notifications\n.*notifications.desktop false/s],
+    ['how do I restore a closed tab', /^## tree: .*restore.*reopen/s],
     ['open the project in my editor', /^## desktop: Reveal/],
     ['What does leverage mean', /^## timeline: Daily stats/],
     ['what happens when the daemon crashes', /^## sessions: Crashes and restarts/m],
