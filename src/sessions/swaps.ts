@@ -262,6 +262,7 @@ export class Swaps {
         sessionId: session.id,
         kind: spec.kind,
         accountId: spec.account,
+        putAside: putAside ? before.conversationId : undefined,
       });
     };
     await session.restart('The session was swapped.', change, () => this.#options.launcher.prepare(session, env));

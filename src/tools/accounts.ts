@@ -1,7 +1,14 @@
 import * as z from 'zod';
 import type { Accounts } from '../sessions/accounts/accounts.ts';
 import { asLogin, idOf, KINDS_WITH_ACCOUNTS, type Login, supportOf, USER } from '../sessions/accounts/roster.ts';
-import { accountRowSchema, briefRowSchema, capacityOf, capacitySchema, usageRowOf, usageRowSchema } from '../sessions/accounts/rows.ts';
+import {
+  accountRowSchema,
+  briefRowSchema,
+  capacityOf,
+  capacitySchema,
+  usageRowOf,
+  usageRowSchema,
+} from '../sessions/accounts/rows.ts';
 import { STRATEGIES, strategyNamed } from '../sessions/accounts/strategies.ts';
 import { oneLine } from '../sessions/messages.ts';
 import { forbidden } from '../sessions/rights.ts';

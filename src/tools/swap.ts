@@ -8,7 +8,7 @@ export const swap = defineTool({
   name: 'swap',
   toolset: 'core',
   summary:
-    "Replace a session's agent in place, afresh unless you give resume or a handoff. Your own goes after your turn.",
+    "Replace a session's agent, afresh unless you give resume, account or a handoff. Your own goes after your turn.",
   effect: 'destroy',
   access: 'manage',
   repeatable: true,
@@ -22,7 +22,7 @@ export const swap = defineTool({
         .regex(/^\w[\w-]*$/, 'expected the id of a conversation')
         .optional()
         .describe('An agentSessionId to continue.'),
-      account: z.string().trim().min(1).optional().describe('An id, user or auto. Keeps the conversation.'),
+      account: z.string().optional(),
       handoff: z.string().min(1).optional().describe('A file with the first prompt.'),
       handoffAuto: flag('The outgoing agent writes the handoff.'),
       include: z.string().optional().describe('With handoffAuto: what to cover.'),

@@ -1,5 +1,6 @@
 // Accounts on the real agents. A login is the file that each agent's own login leaves, with a made-up token in it.
-import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { createHash } from 'node:crypto';
+import { appendFileSync, existsSync, lstatSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { KIMI_TOKEN } from '../../fixtures/models/logins.ts';
@@ -9,6 +10,7 @@ import { resourceMatching, screenShows } from '../support.ts';
 import { agentWorld, jsonIn } from './support.ts';
 
 const GO_ON = 'A usage limit interrupted you';
+const SKILL = '---\nname: juggle\ndescription: Keeps balls aloft\n---\nThrow.';
 const FULL = { fiveHour: 100, sevenDay: 20 };
 
 type Kind = 'claude' | 'codex';
@@ -84,7 +86,12 @@ describe.each(['claude', 'codex'] as const)('%s', (kind) => {
 
     const { pid } = await world.session(id);
     expect((await world.cli(['swap', id, '--resume', 'no-such'])).stderr).toContain('no conversation "no-such"');
-    expect(await world.session(id)).toMatchObject({ pid, status: 'limited', accountId: null, limitResetsAt: resetsAt * 1000 });
+    expect(await world.session(id)).toMatchObject({
+      pid,
+      status: 'limited',
+      accountId: null,
+      limitResetsAt: resetsAt * 1000,
+    });
 
     expect(await world.json(['swap', id, '--account', 'auto'])).toMatchObject({ swapped: true, accountId: work.id });
     script.on('Which word?', { text: 'Still the same.', used: { fiveHour: 29, sevenDay: 7 } });
@@ -92,9 +99,7 @@ describe.each(['claude', 'codex'] as const)('%s', (kind) => {
     const asked = await script.seen('Which word?');
     expect(asked.credential).toBe(tokenOf('work'));
     expect(JSON.stringify(asked.body)).toMatch(/Remember the word zebra.*Noted\./);
-    await expect
-      .poll(() => row('work'), { timeout: 30_000 })
-      .toMatchObject({ used5h: 29, used7d: 7, limited: false });
+    await expect.poll(() => row('work'), { timeout: 30_000 }).toMatchObject({ used5h: 29, used7d: 7, limited: false });
     expect(await accounts('capacity', '--provider', kind)).toMatchObject([
       { accounts: 2, available: 1, headroom5h: 71, nextResetAt: resetsAt * 1000 },
     ]);
@@ -107,7 +112,12 @@ describe.each(['claude', 'codex'] as const)('%s', (kind) => {
     expect(await mcp.ask(id, 'Count the stripes')).toMatchObject({ outcome: 'completed', text: 'Forty stripes.' });
     expect(JSON.stringify((await script.seen(GO_ON)).body)).toMatch(/zebra.*Still the same.*Count the stripes/);
     expect((await accounts('list'))[1].resetsAt).toBeGreaterThan(Date.now() + 3_400_000);
-    expect(await world.session(id)).toMatchObject({ accountId: spare.id, mode: 'ask', earlier: [], agent: { configHome: spare.configHome } });
+    expect(await world.session(id)).toMatchObject({
+      accountId: spare.id,
+      mode: 'ask',
+      earlier: [],
+      agent: { configHome: spare.configHome },
+    });
 
     expect((await world.cli(['accounts', 'remove', 'spare'])).stderr).toContain('in use');
     expect(await accounts('remove', 'spare', '--migrate')).toEqual({
@@ -140,7 +150,10 @@ describe.each(['claude', 'codex'] as const)('%s', (kind) => {
     expect((await waiting).result).toMatchObject({ outcome: 'completed', text: 'Job done.' });
     expect(Date.now()).toBeGreaterThan(resetsAt * 1000);
     expect((await world.json(['wait', id])).result.text).toBe(echoOf('Next job'));
-    expect((await world.json(['accounts', 'usage', '--provider', kind]))[1]).toMatchObject({ used5h: null, limited: false });
+    expect((await world.json(['accounts', 'usage', '--provider', kind]))[1]).toMatchObject({
+      used5h: null,
+      limited: false,
+    });
     expect(script.requests.map(({ credential }) => credential)).toEqual(['user', 'work', 'work', 'work'].map(tokenOf));
   });
 });
@@ -159,18 +172,16 @@ test("a Claude Code account has the user's settings and none of their keys, and 
   write('.claude/settings.json', settings);
   write('.claude/.claude.json', state);
   write('.claude/CLAUDE.md', 'Always mention walruses.');
-  const skill = write(
-    '.claude/skills/juggle/SKILL.md',
-    '---\nname: juggle\ndescription: Keeps balls aloft\n---\nThrow.',
-  );
+  const skill = write('.claude/skills/juggle/SKILL.md', SKILL);
   writeLogin('claude', join(home, '.claude'), 'user');
 
   const report = 'echo "[$CLAUDE_CONFIG_DIR $CLAUDE_CODE_OAUTH_TOKEN]"';
   script.on('Open a shell', { maestro: { name: 'open', input: { prompt: report } } }, ({ toolResults }) => ({
     text: jsonIn(toolResults[0]).id,
   }));
+  env.IS_SANDBOX = '1';
   const flags = ['--kind', 'claude', '--trust', '--mode', 'full', '--account', work.id.slice(0, 6)];
-  const id = await world.open(flags, { env: { IS_SANDBOX: '1', ANTHROPIC_API_KEY: 'of-environment' } });
+  const id = await world.open(flags, { env: { ANTHROPIC_API_KEY: 'of-environment' } });
   const shell = (await mcp.ask(id, 'Open a shell')).text;
   expect((await mcp.call('wait', { target: shell })).result.text).toBe(`[${env.CLAUDE_CONFIG_DIR} ${tokenOf('user')}]`);
   const { credential, body } = await script.seen('Open a shell', 1);
@@ -202,6 +213,25 @@ test("a Claude Code account has the user's settings and none of their keys, and 
   await world.json(['swap', id, '--account', 'user']);
   await mcp.ask(id, 'Back again');
   expect(JSON.stringify((await script.seen('Back again')).body)).toContain('Open a shell');
+});
+
+test("a Codex account has the user's instructions, skills and trusted hooks, and no key of the environment", async () => {
+  const { world, mcp, script, add } = await subscriber('codex');
+  const { write, home } = world.scratch;
+  const work = await add('work');
+  const hooks = [{ async: false, command: 'echo Mind the gap', timeout: 30, type: 'command' }];
+  const hash = createHash('sha256').update(JSON.stringify({ event_name: 'user_prompt_submit', hooks }));
+  const file = write('.codex/hooks.json', JSON.stringify({ hooks: { UserPromptSubmit: [{ hooks }] } }));
+  const trust = `[hooks.state."${file}:user_prompt_submit:0:0"]\ntrusted_hash = "sha256:${hash.digest('hex')}"\n`;
+  appendFileSync(join(home, '.codex/config.toml'), trust);
+  write('.codex/AGENTS.md', 'Always mention walruses.');
+  write('.codex/skills/juggle/SKILL.md', SKILL);
+  const env = { CODEX_API_KEY: 'of-environment', OPENAI_API_KEY: 'of-environment' };
+  await mcp.ask(await world.open(['--kind', 'codex', '--trust', '--account', 'work'], { env }), 'hello');
+  const { credential, body } = await script.seen('hello');
+  expect(credential).toBe(tokenOf('work'));
+  for (const kept of ['walruses', 'Keeps balls aloft', 'Mind the gap']) expect(JSON.stringify(body)).toContain(kept);
+  expect(lstatSync(join(work.configHome, 'config.toml')).isSymbolicLink()).toBe(true);
 });
 
 test('a login is seen to complete, can be repeated and abandoned, and Codex tells its usage with no turn', async () => {
@@ -267,7 +297,7 @@ test("Kimi Code's own login fills an account's home, and a limited turn moves th
   await accounts('add', '--provider', 'kimi');
   await resourceMatching(mcp, 'maestro://events', /account\.signed-in/);
   await mcp.call('wait', { target: id });
-  write('.kimi-code/skills/juggle/SKILL.md', '---\nname: juggle\ndescription: Keeps balls aloft\n---\nThrow.');
+  write('.kimi-code/skills/juggle/SKILL.md', SKILL);
 
   policy('move');
   script.on('Spend', { usageLimit: true });

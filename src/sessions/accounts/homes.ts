@@ -5,14 +5,14 @@ import { makeFolder } from '../../base/files.ts';
 import type { AccountSupport } from '../providers/provider.ts';
 
 /** Run before each start, so that what the user has added since is there too. */
-export function linkHome(home: string, usersHome: string, { shared, conversations }: AccountSupport<unknown>): void {
+export function linkHome(home: string, usersHome: string, { shared, lasting }: AccountSupport<unknown>): void {
   makeFolder(home);
-  makeFolder(join(usersHome, conversations));
+  for (const name of lasting) makeFolder(join(usersHome, name));
   for (const name of readdirSync(home)) {
     const path = join(home, name);
     if (shared.test(name) && !existsSync(path)) rmSync(path);
   }
-  for (const name of readdirSync(usersHome).filter((each) => each === conversations || shared.test(each))) {
+  for (const name of readdirSync(usersHome).filter((each) => lasting.includes(each) || shared.test(each))) {
     const path = join(home, name);
     const present = lstatSync(path, { throwIfNoEntry: false });
     if (present?.isSymbolicLink()) continue;
@@ -22,10 +22,16 @@ export function linkHome(home: string, usersHome: string, { shared, conversation
   }
 }
 
-/** Links are removed, never followed. Agents name a conversation by its path in this home, so that link stays. */
-export function emptyHome(home: string, { conversations }: AccountSupport<unknown>): void {
-  for (const name of existsSync(home) ? readdirSync(home) : [])
-    if (name.split('.')[0] !== conversations) rmSync(join(home, name), { recursive: true, force: true });
+/**
+ * Links are removed, never followed. Agents name a conversation by its path in this home, so those links stay. So does
+ * what would have been the user's, such as a skill that was written here while the user had no folder for skills.
+ */
+export function emptyHome(home: string, { shared, lasting }: AccountSupport<unknown>): void {
+  for (const entry of existsSync(home) ? readdirSync(home, { withFileTypes: true }) : []) {
+    const name = entry.name.replace(/\.replaced-\d+$/, '');
+    if (lasting.includes(name) || (shared.test(name) && !entry.isSymbolicLink())) continue;
+    rmSync(join(home, entry.name), { recursive: true, force: true });
+  }
 }
 
 /** What leads an agent to this home's login and to no other. Undefined takes a variable away. */

@@ -198,8 +198,8 @@ export interface AccountSupport<State> {
   overriding: string[];
   /** The entries of the user's home that an account's home links to. None may hold a login. */
   shared: RegExp;
-  /** The shared folder that holds the conversations. */
-  conversations: string;
+  /** The folders that hold conversations and their work. They are shared even if the user has none yet. */
+  lasting: string[];
   /** Copies what cannot be linked, before each start. `env` is the user's. */
   furnish?(home: string, usersHome: string, env: Environment): void;
   /** Fails if the user's settings would have the agent ignore an account's login. */

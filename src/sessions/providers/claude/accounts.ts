@@ -11,6 +11,7 @@ import { runProgram } from '../../../base/programs.ts';
 import type { AccountSupport, Inspection } from '../provider.ts';
 import type { ClaudeState } from './signals.ts';
 
+const CONVERSATIONS = 'projects';
 const STATE_FILE = '.claude.json';
 /** What was last taken from the user's state file, which tells their changes from the account's own. */
 const COPIED_FILE = 'maestro-copied.json';
@@ -96,7 +97,7 @@ export const accounts: AccountSupport<ClaudeState> = {
   overriding: [...OVERRIDING, 'CLAUDE_SECURESTORAGE_CONFIG_DIR'],
   shared:
     /^(settings(\.local)?\.json|keybindings\.json|[^.].*\.(md|sh|py|[cm]?[jt]s)|skills|commands|agents|agent-memory|rules|hooks|scripts|output-styles|themes|workflows|plugins|plans|tasks|todos|file-history|history\.jsonl)$/,
-  conversations: 'projects',
+  lasting: [CONVERSATIONS],
   furnish,
   loginArgs: ['auth', 'login'],
   logoutArgs: ['auth', 'logout'],
@@ -110,6 +111,6 @@ export const accounts: AccountSupport<ClaudeState> = {
 /** A known transcript is resumed by its path, from any home. */
 export function findsConversation({ id, transcript }: { id: string; transcript?: string }, env: Environment): boolean {
   if (transcript) return true;
-  const projects = join(homeIn(env), accounts.conversations);
+  const projects = join(homeIn(env), CONVERSATIONS);
   return existsSync(projects) && readdirSync(projects).some((name) => existsSync(join(projects, name, `${id}.jsonl`)));
 }

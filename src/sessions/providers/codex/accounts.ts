@@ -92,8 +92,8 @@ export const accounts: AccountSupport<CodexState> = {
   homeIn: codexHome,
   overriding: ['CODEX_API_KEY', 'CODEX_ACCESS_TOKEN'],
   shared:
-    /^((.+\.)?config\.toml|hooks\.json|[^.].*\.(md|sh|py|[cm]?[jt]s)|skills|prompts|rules|agents|hooks|plugins|themes|memories|archived_sessions|thread-writer-locks|history\.jsonl|session_index\.jsonl)$/,
-  conversations: CONVERSATIONS,
+    /^((.+\.)?config\.toml|hooks\.json|[^.].*\.(md|sh|py|[cm]?[jt]s)|skills|prompts|rules|agents|hooks|plugins|themes|memories|worktrees|archived_sessions|thread-writer-locks|history\.jsonl|session_index\.jsonl)$/,
+  lasting: [CONVERSATIONS],
   assertUsable,
   loginArgs: ['login'],
   logoutArgs: ['logout'],

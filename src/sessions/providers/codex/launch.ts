@@ -1,6 +1,6 @@
 // Codex's command line. Everything is given per process; none of the user's files is touched.
 import { createHash } from 'node:crypto';
-import { statSync } from 'node:fs';
+import { realpathSync, statSync } from 'node:fs';
 import type { Mode } from '../../../base/modes.ts';
 import { repositoryOf } from '../../../base/workspaces.ts';
 import { hookCommand } from '../hooks.ts';
@@ -30,7 +30,7 @@ function inlineToml(value: unknown): string {
 }
 
 /** Codex runs a hook only if it is given the hash of its definition: compact JSON with sorted keys. */
-function hookSettings(): Record<string, unknown> {
+function hookSettings(alsoTrusted: [string, unknown][]): Record<string, unknown> {
   const hooks = [{ async: false, command: hookCommand(), timeout: HOOK_TIMEOUT_SECONDS, type: 'command' }];
   const trust = HOOK_EVENTS.map((event) => {
     const name = event.replace(/\B[A-Z]/g, '_$&').toLowerCase();
@@ -41,12 +41,21 @@ function hookSettings(): Record<string, unknown> {
   });
   return {
     ...Object.fromEntries(HOOK_EVENTS.map((event) => [`hooks.${event}`, [{ hooks }]])),
-    'hooks.state': Object.fromEntries(trust),
+    'hooks.state': Object.fromEntries([...alsoTrusted, ...trust]),
     'features.hooks': true,
   };
 }
 
-async function serverSettings({ env, mcpUrl }: LaunchContext): Promise<Record<string, unknown>> {
+/** Codex files its trust in a hook under the path of the hook's file, which differs in an account's home. */
+function usersHookTrust({ account, env }: LaunchContext, config: Record<string, unknown>): [string, unknown][] {
+  if (!account) return [];
+  const [from, to] = [account.usersHome, codexHome(env)].map((home) => `${realpathSync(home)}/`);
+  return Object.entries(Object(Object(config.hooks).state)).flatMap(([key, state]): [string, unknown][] =>
+    from && key.startsWith(from) ? [[to + key.slice(from.length), state]] : [],
+  );
+}
+
+function serverSettings({ mcpUrl }: LaunchContext, config: Record<string, unknown>): Record<string, unknown> {
   const server = {
     url: mcpUrl,
     bearer_token_env_var: 'MAESTRO_TOKEN',
@@ -59,17 +68,17 @@ async function serverSettings({ env, mcpUrl }: LaunchContext): Promise<Record<st
     omit_tools_from: ['deferred', 'code_mode'],
   };
   // Codex merges entries of one name, and refuses the mix of our URL and the command that `maestro connect` registered.
-  const { mcp_servers: usersServers } = await readConfig(codexHome(env));
-  if (!('maestro' in Object(usersServers))) return { 'mcp_servers.maestro': server };
+  if (!('maestro' in Object(config.mcp_servers))) return { 'mcp_servers.maestro': server };
   return { 'mcp_servers.maestro.enabled': false, 'mcp_servers.maestro_session': server };
 }
 
 export async function launch(context: LaunchContext): Promise<Launch<CodexState>> {
   const { spec, details, env, trusted } = context;
   const trustedFolders = [spec.cwd, repositoryOf(spec.cwd) ?? spec.cwd];
+  const config = await readConfig(codexHome(env));
   const settings = {
-    ...hookSettings(),
-    ...(await serverSettings(context)),
+    ...hookSettings(usersHookTrust(context, config)),
+    ...serverSettings(context, config),
     // In that dialog a stray Enter installs an update.
     check_for_update_on_startup: false,
     // Commands run in a login shell, whose profile may reset PATH and lose `maestro`.

@@ -48,8 +48,8 @@ export const accounts: AccountSupport<KimiState> = {
   homeIn,
   overriding: ['KIMI_MODEL_NAME', 'KIMI_MODEL_API_KEY', 'KIMI_API_KEY'],
   shared:
-    /^(mcp(\.maestro)?\.json|tui(\.maestro)?\.toml|[^.].*\.(md|sh|py|[cm]?[jt]s)|region|skills|agents|commands|hooks|themes|plugins|bin|blobs|files|worktrees|workspace-trust|user-history|session_index\.jsonl)$/,
-  conversations: 'sessions',
+    /^(mcp(\.maestro)?\.json|tui(\.maestro)?\.toml|[^.].*\.(md|sh|py|[cm]?[jt]s)|region|skills|agents|commands|hooks|themes|plugins|bin|workspace-trust|user-history|session_index\.jsonl)$/,
+  lasting: ['sessions', 'blobs', 'files', 'worktrees'],
   loginArgs: ['login'],
   hasLoginFile,
   inspect: async (_program, env) => ({
@@ -61,4 +61,4 @@ export const accounts: AccountSupport<KimiState> = {
 };
 
 export const findsConversation = ({ id }: { id: string }, env: Environment): boolean =>
-  existsSync(join(homeIn(env), accounts.conversations)) && findWire(homeIn(env), id) !== undefined;
+  existsSync(join(homeIn(env), 'sessions')) && findWire(homeIn(env), id) !== undefined;

@@ -2,6 +2,7 @@
 import { findProgram } from '../../../base/programs.ts';
 import type { Provider } from '../provider.ts';
 import { without } from '../variables.ts';
+import { accounts, findsConversation } from './accounts.ts';
 import { answer, encode, readComposer, stash } from './input.ts';
 import { launch, MARKER } from './launch.ts';
 import { salvage } from './shadow-home.ts';
@@ -16,6 +17,8 @@ export const kimi: Provider<KimiState> = {
     testedVersion: '2.11.1',
     statusApp: 'kimi-code',
     compactTakesInstructions: true,
+    accounts,
+    findsConversation,
     stash,
     answer,
   },

@@ -1,6 +1,6 @@
 // Kimi Code's command line, and what its copies of the user's settings have added to them.
 import { open } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import * as z from 'zod';
 import { MaestroError } from '../../../base/errors.ts';
 import type { Environment } from '../../../base/home.ts';
@@ -8,6 +8,7 @@ import type { Mode } from '../../../base/modes.ts';
 import { findProgram, runProgram } from '../../../base/programs.ts';
 import { hookCommand } from '../hooks.ts';
 import { type Launch, type LaunchContext, TOOL_TIMEOUT_SECONDS } from '../provider.ts';
+import { accountConfig, homeIn } from './accounts.ts';
 import { merged, OURS, type Table, tableAt } from './settings.ts';
 import { makeShadowHome, readSettings } from './shadow-home.ts';
 import { HOOK_EVENTS, initialState, type KimiState } from './signals.ts';
@@ -48,7 +49,7 @@ async function assertNode({ program, env, spec }: LaunchContext): Promise<void> 
 }
 
 /** Kimi Code would start with an unknown model, and replace an unknown effort, without failing. */
-function chooseModel({ spec, env }: LaunchContext, config: Table): { flags: string[]; env?: Environment } {
+function chooseModel({ spec, env, account }: LaunchContext, config: Table): { flags: string[]; env?: Environment } {
   const { model, effort } = spec;
   const models = tableAt(config, 'models');
   // This variable defines a model of its own, which is then the default.
@@ -62,7 +63,8 @@ function chooseModel({ spec, env }: LaunchContext, config: Table): { flags: stri
   const efforts = z.array(z.string()).safeParse(tableAt(models, alias).support_efforts).data;
   if (effort && efforts && !efforts.includes(effort))
     throw new MaestroError('invalid_input', `${alias} has no effort "${effort}". It has: ${efforts.join(', ')}.`);
-  return { flags: model ? [`--model=${model}`] : [] };
+  // A resumed conversation would keep its model, which may have a key of its own.
+  return { flags: model || account ? [`--model=${alias}`] : [] };
 }
 
 function configFor({ spec }: LaunchContext, config: Table): Table {
@@ -91,10 +93,11 @@ function serversFor({ mcpUrl }: LaunchContext, servers: Table): Table {
 }
 
 export async function launch(context: LaunchContext): Promise<Launch<KimiState>> {
-  const { spec, details, env, folder, trusted } = context;
+  const { spec, details, env, folder, trusted, account } = context;
   await assertNode(context);
-  const home = resolve(spec.cwd, env.KIMI_CODE_HOME || join(env.HOME ?? '', '.kimi-code'));
-  const config = configFor(context, readSettings(home, 'config.toml'));
+  const home = resolve(spec.cwd, homeIn(env));
+  const settings = account ? accountConfig(home, account.usersHome, spec.model) : readSettings(home, 'config.toml');
+  const config = configFor(context, settings);
   const tui = readSettings(home, 'tui.toml');
   const model = chooseModel(context, config);
   const shadow = makeShadowHome(home, folder, {

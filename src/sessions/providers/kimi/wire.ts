@@ -105,7 +105,7 @@ function onTurnEnded(wire: Wire, { reason, error, continuation, replyModel }: Wi
   const interrupted: Ending = { outcome: 'interrupted', text: '' };
   const ending = reason === 'completed' ? completed(wire) : reason === 'cancelled' ? interrupted : failure;
   const limit = error?.name === 'APIProviderQuotaExhaustedError' ? error.message : undefined;
-  return [{ turn: undefined, limit }, ...model, { type: 'ended', ending }];
+  return [{ turn: undefined, limit }, ...model, { type: 'ended', ending, ...(limit && { limited: true }) }];
 }
 
 function onCompactionOver({ compacting }: Wire, done: boolean): Applied {
