@@ -150,7 +150,7 @@ const remove = defineTool({
   }),
   output: z.object({
     removed: z.string(),
-    sessions: z.array(z.string()).describe('The live sessions that used it.'),
+    sessions: z.array(z.string()).describe('The live and stashed sessions that used it.'),
     migratedTo: z.string().optional(),
   }),
   cli: { verb: 'accounts remove', positionals: ['id'], examples: ['accounts remove work --migrate'] },

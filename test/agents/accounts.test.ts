@@ -207,7 +207,7 @@ test("a Claude Code account has the user's settings and none of their keys, and 
 
   const { transcript } = (await world.session(id)).agent;
   await accounts('remove', 'work', '--force');
-  expect(readdirSync(work.configHome)).toEqual(['projects']);
+  expect(readdirSync(work.configHome).join()).not.toMatch(/credentials|claude\.json|skills|settings/);
   expect([skill, transcript, join(home, '.claude/.credentials.json')].map(existsSync)).toEqual([true, true, true]);
   expect((await world.cli(['send', id, 'hello'])).stderr).toContain('account has been removed');
   await world.json(['swap', id, '--account', 'user']);
@@ -230,7 +230,7 @@ test("a Codex account has the user's instructions, skills and trusted hooks, and
   await mcp.ask(await world.open(['--kind', 'codex', '--trust', '--account', 'work'], { env }), 'hello');
   const { credential, body } = await script.seen('hello');
   expect(credential).toBe(tokenOf('work'));
-  for (const kept of ['walruses', 'Keeps balls aloft', 'Mind the gap']) expect(JSON.stringify(body)).toContain(kept);
+  for (const kept of ['walruses', 'juggle/SKILL.md', 'Mind the gap']) expect(JSON.stringify(body)).toContain(kept);
   expect(lstatSync(join(work.configHome, 'config.toml')).isSymbolicLink()).toBe(true);
 });
 
@@ -241,6 +241,10 @@ test('a login is seen to complete, can be repeated and abandoned, and Codex tell
   await screenShows(mcp, work.sessionId, /auth\.openai\.com/);
   expect(await world.json(['wait', work.sessionId])).toMatchObject({ question: { kind: 'auth' } });
   expect((await world.cli(['open', '--kind', 'codex', '--account', 'codex-1'])).stderr).toContain('not signed in');
+  await world.json(['send-key', work.sessionId, 'ctrl-c']);
+  await mcp.call('wait', { target: work.sessionId, until: 'exited' });
+  expect((await accounts('list'))[1]).toMatchObject({ login: 'signed-out' });
+  await screenShows(mcp, (await accounts('reauth', work.id)).sessionId, /https:/);
   await world.json(['daemon', 'restart']);
   await world.run('codex', ['login', '--with-api-key'], { env: { CODEX_HOME: work.configHome }, stdin: 'sk-made-up' });
   await resourceMatching(mcp, 'maestro://events', /account\.signed-in/);

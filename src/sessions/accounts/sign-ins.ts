@@ -90,7 +90,8 @@ export class SignIns {
     if (!succeeded || !this.#roster.data.accounts.includes(account)) return;
     this.#settled.add(session);
     // It may be another person's now, and what was known of its usage was the last one's.
-    Object.assign(this.#roster.standingOf(asLogin(account)), { windows: undefined, limit: undefined, used: undefined });
+    const unknown = account.signedInAt && { windows: undefined, limit: undefined, used: undefined };
+    Object.assign(this.#roster.standingOf(asLogin(account)), unknown);
     this.#roster.amend(account, { signedInAt: Date.now(), inKeychain: !hasFile() });
     await this.close(account);
     this.#events.append('account.signed-in', { accountId: account.id, kind: account.kind });

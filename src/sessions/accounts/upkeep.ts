@@ -108,9 +108,10 @@ export class Upkeep {
     account: Account,
     { force, migrate }: { force?: boolean; migrate?: boolean },
   ): Promise<{ sessions: Session[]; successor?: Login }> {
-    const { meters, swaps } = this.#options;
-    const sessions = meters.sessionsOn(asLogin(account));
-    const inTheWay = migrate ? sessions.filter(({ turns }) => turns.inState('sent', 'running').length > 0) : sessions;
+    const { meters, swaps, tree } = this.#options;
+    const sessions = meters.sessionsOn(asLogin(account), [...tree.live, ...tree.on('stashed')]);
+    const isWorking = ({ running, turns }: Session): boolean => running && turns.inState('sent', 'running').length > 0;
+    const inTheWay = migrate ? sessions.filter(isWorking) : sessions;
     if (inTheWay.length > 0 && !force) {
       const problem = migrate
         ? `Work is under way in ${namesOf(inTheWay)}. Wait for it, or interrupt it with "force".`
