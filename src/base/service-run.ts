@@ -5,9 +5,15 @@ import { assertOwnFolder, makeFolder } from './files.ts';
 import { findHome, type Home } from './home.ts';
 import { acquireLock } from './lock.ts';
 import { log } from './log.ts';
-import { READY, REPORT_DESCRIPTOR, type ServiceName } from './service-start.ts';
+import type { ServiceName } from './service-command.ts';
+import { READY, REPORT_DESCRIPTOR } from './service-start.ts';
+import { MANAGERS } from './units/unit.ts';
+
+/** Set when a service manager has started us. There is then no starter to report to, and the descriptor is Node's own. */
+const manager = MANAGERS.find(({ name }) => name === process.argv[3]);
 
 function report(text: string): void {
+  if (manager) return;
   try {
     writeSync(REPORT_DESCRIPTOR, text);
     closeSync(REPORT_DESCRIPTOR);
@@ -32,6 +38,6 @@ export async function runService(name: ServiceName, serve: (home: Home) => Promi
   } catch (error) {
     log('cannot start', error);
     report(messageOf(error));
-    process.exit(1);
+    process.exit(manager?.cannotStartCode ?? 1);
   }
 }

@@ -3,10 +3,10 @@ import { spawn } from 'node:child_process';
 import { closeSync, openSync, renameSync, statSync } from 'node:fs';
 import { MaestroError } from './errors.ts';
 import { FILE_MODE, makeFolder } from './files.ts';
-import { type Home, userHome } from './home.ts';
-import { packagePath } from './install.ts';
-
-export type ServiceName = 'daemon' | 'host';
+import type { Home } from './home.ts';
+import { awaitHolder } from './lock.ts';
+import { type ServiceName, serviceArguments, serviceEnvironment } from './service-command.ts';
+import { managerHere, Unit } from './units/unit.ts';
 
 /** The service writes `READY`, or why it cannot start, to this descriptor and closes it. */
 export const REPORT_DESCRIPTOR = 3;
@@ -14,30 +14,45 @@ export const READY = 'ready';
 
 const MAX_LOG_BYTES = 5 * 1024 * 1024;
 
-/** V8's defaults let each process keep 20 MB or more of garbage after a busy spell. */
-const NODE_FLAGS = ['--optimize-for-size', '--v8-pool-size=1'];
-
-/** glibc would keep what a flood of output has used, in a pool for each thread. */
-const ALLOCATOR = { MALLOC_ARENA_MAX: '1', MALLOC_MMAP_THRESHOLD_: '262144', MALLOC_TRIM_THRESHOLD_: '262144' };
-
-function openLog(home: Home): number {
+export function openLog(home: Home): number {
   makeFolder(home.stateDir);
   const size = statSync(home.logFile, { throwIfNoEntry: false })?.size ?? 0;
   if (size > MAX_LOG_BYTES) renameSync(home.logFile, `${home.logFile}.old`);
   return openSync(home.logFile, 'a', FILE_MODE);
 }
 
+/** A daemon claims its lock within a second, even on a busy machine. */
+const UNIT_PATIENCE_MS = 10_000;
+
+/**
+ * Everybody who wants a daemon asks its service manager, where it has one, so that nobody races that for the lock. If no
+ * daemon comes of it, starting one directly either works or gives the reason.
+ */
+async function startedByUnit(home: Home): Promise<boolean> {
+  try {
+    const unit = new Unit(home);
+    if (!unit.runsThisInstall) return false;
+    closeSync(openLog(home));
+    makeFolder(home.runDir);
+    return await awaitHolder(home.runDir, 'daemon', () => unit.run('start'), UNIT_PATIENCE_MS);
+  } catch {
+    return false;
+  }
+}
+
 /**
  * The service inherits none of the starter's environment. `withheld` names descriptors that it would inherit but must
  * not keep open; the log takes their places.
  */
-export function startService(name: ServiceName, home: Home, withheld: number[] = []): Promise<void> {
+export async function startService(name: ServiceName, home: Home, withheld: number[] = []): Promise<void> {
+  if (name === 'daemon' && (await startedByUnit(home))) return;
   const log = openLog(home);
   const stdio: ('ignore' | 'pipe' | number)[] = ['ignore', log, log, 'pipe'];
   while (stdio.length <= Math.max(0, ...withheld)) stdio.push(log);
-  const child = spawn(process.execPath, [...NODE_FLAGS, packagePath('bin/service.js'), name], {
+  const child = spawn(process.execPath, serviceArguments(name), {
     cwd: '/',
-    env: { ...home.env, ...ALLOCATOR, HOME: userHome(), PATH: '/usr/bin:/bin:/usr/sbin:/sbin' },
+    // The host needs XDG_RUNTIME_DIR to reach systemd.
+    env: { ...serviceEnvironment(home, managerHere().control), XDG_RUNTIME_DIR: process.env.XDG_RUNTIME_DIR },
     detached: true,
     stdio,
   });

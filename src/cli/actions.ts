@@ -1,76 +1,26 @@
-// What verbs do. Most make one tool call; these others concern whether there is a daemon to call at all.
-import { existsSync, readFileSync } from 'node:fs';
-import { Client } from '../base/client/client.ts';
+// What verbs do. Most make one tool call; these others act on this side of the socket, or may find no daemon to call.
 import type { Reply } from '../base/client/contract.ts';
-import { findDaemon } from '../base/client/link.ts';
 import type { Home } from '../base/home.ts';
-import { tryConnect } from '../base/sockets.ts';
-import { UsageError } from './arguments.ts';
 import { CONFIG_ACTIONS } from './config.ts';
-import { print } from './output.ts';
 
-const DEFAULT_LOG_LINES = 200;
-/** The host follows the daemon at once, unless another client has started a new one. */
-const HOST_EXIT_MS = 3000;
+type Action = (home: Home, input: Reply) => Promise<Reply | undefined> | undefined;
 
-export async function callOnce(home: Home, tool: string, input: Reply): Promise<Reply> {
-  const client = new Client(home);
-  try {
-    return await client.call(tool, input);
-  } finally {
-    client.close();
-  }
-}
+const daemon = (): Promise<typeof import('./daemon.ts')> => import('./daemon.ts');
 
-async function status(home: Home): Promise<Reply> {
-  const socket = await findDaemon(home);
-  socket?.destroy();
-  return socket ? callOnce(home, 'daemon_status', {}) : { running: false, logFile: home.logFile };
-}
-
-/** Resolves once the daemon has exited, and with `all` the terminal host too. */
-async function stop(home: Home, input: Reply): Promise<Reply> {
-  let socket = await findDaemon(home);
-  const host = !socket && input.all ? await tryConnect(home.hostSocket) : undefined;
-  if (host) {
-    // Sessions have outlived their daemon, and only a daemon can end them properly.
-    host.destroy();
-    await callOnce(home, 'daemon_status', {});
-    socket = await findDaemon(home);
-  }
-  if (!socket) return { stopped: false, note: 'The daemon was not running.' };
-  const witnesses = [socket, input.all ? await tryConnect(home.hostSocket) : undefined];
-  const exits = witnesses.map(
-    (witness) => witness && new Promise((resolve) => witness.resume().once('close', resolve)),
-  );
-  try {
-    const reply = await callOnce(home, 'daemon_stop', input);
-    await exits[0];
-    const patience = setTimeout(() => witnesses[1]?.destroy(), HOST_EXIT_MS);
-    await exits[1];
-    clearTimeout(patience);
-    return reply;
-  } finally {
-    for (const witness of witnesses) witness?.destroy();
-  }
-}
-
-function printLog({ logFile }: Home, { lines = DEFAULT_LOG_LINES }: Reply): undefined {
-  if (!Number.isInteger(lines) || Number(lines) < 1) throw new UsageError('--lines must be a whole number above 0.');
-  if (existsSync(logFile)) print(readFileSync(logFile, 'utf8').trimEnd().split('\n').slice(-Number(lines)).join('\n'));
-}
-
-/** By verb. */
-export const LOCAL_ACTIONS: Record<string, (home: Home, input: Reply) => Promise<Reply | undefined> | undefined> = {
+/** By verb. Each loads its code only when it is used. */
+export const LOCAL_ACTIONS: Record<string, Action> = {
   ...CONFIG_ACTIONS,
-  'daemon start': (home) => callOnce(home, 'daemon_status', {}),
-  'daemon status': status,
-  'daemon stop': stop,
-  'daemon restart': async (home) => {
-    await stop(home, { restart: true });
-    return callOnce(home, 'daemon_status', {});
-  },
-  'daemon logs': printLog,
+  tree: async (home) => (await import('./tree.ts')).readTree(home),
+  status: async (home) => (await daemon()).status(home),
+  doctor: async (home, input) => (await import('./doctor.ts')).doctor(home, input),
+  completions: async (_home, input) => (await import('./completions/scripts.ts')).completions(input),
+  'daemon start': async (home, input) => (await daemon()).start(home, input),
+  'daemon status': async (home) => (await daemon()).daemonStatus(home),
+  'daemon stop': async (home, input) => (await daemon()).stop(home, input),
+  'daemon restart': async (home, input) => (await daemon()).restart(home, input),
+  'daemon logs': async (home, input) => (await daemon()).printLog(home, input),
+  'daemon install': async (home) => (await import('./daemon-install.ts')).install(home),
+  'daemon uninstall': async (home) => (await import('./daemon-install.ts')).uninstall(home),
   attach: async (home, { target }) =>
     (await import('./attach/attach.ts')).attach(home, target === undefined ? undefined : String(target)),
   mcp: async (home, { toolsets }) =>

@@ -1,9 +1,25 @@
 // Help for the CLI's verbs.
 import type { Field, ToolCard } from '../base/client/contract.ts';
 import { flagsOf, kebab } from './arguments.ts';
-import { columns } from './layout.ts';
+import { columns, GAP, indent, wrapped } from './grid.ts';
 
-const indent = (text: string): string => text.replace(/^/gm, '  ');
+/** By toolset, in the order shown. Any other follows under its own name. */
+const HEADINGS: Record<string, string> = {
+  core: 'Everyday',
+  sessions: 'Sessions',
+  labels: 'Labels and links',
+  accounts: 'Accounts',
+  processes: 'Processes',
+  settings: 'Settings',
+  support: 'Support',
+  daemon: 'Daemon and set-up',
+};
+
+/** Where the verbs that have no tool are shown, by their first word. */
+const LOCAL_GROUPS: Record<string, string> = { tree: 'core', attach: 'core', config: 'settings' };
+
+const groupOf = ({ toolset, verb }: ToolCard): string =>
+  toolset === 'local' ? (LOCAL_GROUPS[verb.split(' ')[0] ?? ''] ?? 'daemon') : toolset;
 
 export function usageOf(card: ToolCard): string {
   const { positionals = [], several } = card.cli;
@@ -25,25 +41,55 @@ export function meaningOf(card: ToolCard, { name, description, choices }: Field)
   return [choices && `One of: ${choices.join(', ')}.`, description, stdin].filter(Boolean).join(' ');
 }
 
-export function verbHelp(card: ToolCard): string {
+function verbHelp(card: ToolCard, width: number): string {
   const rows = card.fields.map((field) => [spellingOf(card, field), meaningOf(card, field)]);
   if (card.toolset !== 'local') rows.push(['--json', 'Print the reply as JSON.']);
   const examples = card.cli.examples?.map((example) => `maestro ${example}`).join('\n');
   return [
     usageOf(card),
-    card.summary,
-    rows.length > 0 && indent(columns(rows)),
+    wrapped(card.summary, width).join('\n'),
+    rows.length > 0 && indent(columns(rows, width - GAP.length)),
     examples && `Examples:\n${indent(examples)}`,
   ]
     .filter(Boolean)
     .join('\n\n');
 }
 
-export function overviewHelp(verbs: ToolCard[]): string {
-  return `maestro runs coding agents and shells in real terminals, for you and for one another.
+const firstSentence = (summary: string): string => summary.replace(/(?<=\.) [A-Z].*/s, '');
 
-${indent(columns(verbs.map(({ verb, summary }) => [verb, summary])))}
+/** The verbs of one noun, such as `daemon`. */
+const familyHelp = (verbs: ToolCard[], width: number): string =>
+  `${indent(
+    columns(
+      verbs.map(({ verb, summary }) => [verb, summary]),
+      width - GAP.length,
+    ),
+  )}
 
-"maestro help <verb>" explains a verb, and "maestro help <words>" searches the manual.
+"maestro help <verb>" explains one.`;
+
+function overviewHelp(verbs: ToolCard[], width: number): string {
+  const groups = [...new Set([...Object.keys(HEADINGS), ...verbs.map(groupOf)])].flatMap((group) => {
+    const rows = verbs
+      .filter((card) => groupOf(card) === group)
+      .map(({ verb, summary }) => [verb, firstSentence(summary)]);
+    return rows.length > 0 ? `${HEADINGS[group] ?? group}\n${indent(columns(rows, width - GAP.length))}` : [];
+  });
+  return `maestro runs coding agents and shells in real terminals.
+
+${groups.join('\n\n')}
+
+"maestro help <verb>" explains a verb, and "maestro help --all" every one.
+"maestro help <words>" searches the manual.
 Exit codes: 0 done, 1 failed, 2 wrong usage, 3 a wait that did not match.`;
+}
+
+/** Undefined if the words name no verb and no noun. */
+export function helpOn(verbs: ToolCard[], topic: string, width: number): string | undefined {
+  if (topic === '') return overviewHelp(verbs, width);
+  if (topic === '--all') return verbs.map((card) => verbHelp(card, width)).join('\n\n\n');
+  const card = verbs.find(({ verb }) => verb === topic);
+  const family = verbs.filter(({ verb }) => verb.startsWith(`${topic} `));
+  const parts = [card && verbHelp(card, width), family.length > 0 && familyHelp(family, width)];
+  return parts.filter(Boolean).join('\n\n') || undefined;
 }

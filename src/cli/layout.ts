@@ -1,39 +1,28 @@
 // Lays a reply out for a person at a terminal.
 import type { Reply } from '../base/client/contract.ts';
+import { columns, indent } from './grid.ts';
+import { doctorView, statusView } from './health-views.ts';
+import type { Display } from './output.ts';
+import { table } from './table.ts';
+import { treeView } from './tree-view.ts';
+import { answerCommand, isRecord, isRecordList, shortId, textOf } from './values.ts';
 
-const SHORT_ID_CHARS = 8;
-const MAX_TABLE_COLUMNS = 8;
+export { columns };
 
-export function columns(rows: string[][]): string {
-  const widths: number[] = [];
-  for (const row of rows)
-    for (const [index, cell] of row.entries()) widths[index] = Math.max(widths[index] ?? 0, cell.length);
-  const pad = (cell: string, index: number, row: string[]): string =>
-    index < row.length - 1 ? cell.padEnd(widths[index] ?? 0) : cell;
-  return rows.map((row) => row.map(pad).join('  ').trimEnd()).join('\n');
-}
+const MAX_FIELDS_OF_ONE_ROW = 16;
 
-const isRecord = (value: unknown): value is Reply =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
+/** By verb. */
+const VIEWS: Record<string, (reply: Reply, display: Display) => string> = {
+  tree: treeView,
+  status: statusView,
+  doctor: doctorView,
+};
 
-const isRecordList = (value: unknown): value is Reply[] =>
-  Array.isArray(value) && value.length > 0 && value.every(isRecord);
-
-const shortId = (id: unknown): string => String(id).slice(0, SHORT_ID_CHARS);
-
-const textOf = (name: string, value: unknown): string =>
-  typeof value === 'number' && /(^|\.)at$|At$/.test(name) ? new Date(value).toLocaleString() : String(value);
-
-function question({ id, sessionId, kind, text, options, hint }: Reply): string {
+function question(asked: Reply): string {
+  const { id, sessionId, kind, text, hint } = asked;
   const source = sessionId ? ` in session ${shortId(sessionId)}` : '';
-  const how = Array.isArray(options)
-    ? `maestro answer ${shortId(id)} <${options.join(' | ')}>`
-    : kind === 'ask'
-      ? `maestro answer ${shortId(id)} <text>`
-      : hint;
-  const body = String(text)
-    .replace(/\n{3,}/g, '\n\n')
-    .replace(/^(?=.)/gm, '  ');
+  const how = answerCommand(asked) ?? hint;
+  const body = indent(String(text).replace(/\n{3,}/g, '\n\n'));
   return `${kind} ${shortId(id)}${source}:\n${body}\n${how}`;
 }
 
@@ -57,37 +46,30 @@ function outcome(reply: Reply): string {
     .join('\n');
 }
 
-/** Name and value, with nested fields by their path and long text last, where it can run over several lines. */
-function details(reply: Reply): string {
+/** Name and value, with nested fields by their path. Lists of records and long text come last. */
+function details(reply: Reply, width: number): string {
   const rows: string[][] = [];
   const blocks: string[] = [];
   const add = (name: string, value: unknown): void => {
     if (name === 'question' && isRecord(value)) blocks.push(question(value));
     else if (isRecord(value)) for (const [key, item] of Object.entries(value)) add(name ? `${name}.${key}` : key, item);
-    else if (isRecordList(value)) for (const item of value) add(name, item);
+    else if (isRecordList(value)) blocks.push(`${name}:\n${indent(table(value, width - 2))}`);
     else if (typeof value === 'string' && value && (name.endsWith('text') || value.includes('\n'))) blocks.push(value);
     else for (const [index, item] of [value ?? []].flat().entries()) rows.push([index ? '' : name, textOf(name, item)]);
   };
   add('', reply);
-  return [columns(rows), ...blocks].join('\n\n');
-}
-
-function table(items: Reply[]): string {
-  const names = Object.keys(items[0] ?? {});
-  const cell = (name: string, value: unknown): string =>
-    /^(id|from)$|Id$/.test(name) ? shortId(value ?? '-') : textOf(name, value ?? '-');
-  return columns([
-    names.map((name) => name.replace(/Id$/, '').toUpperCase()),
-    ...items.map((item) => names.map((name) => cell(name, item[name]))),
-  ]);
+  return [columns(rows), ...blocks].filter(Boolean).join('\n\n');
 }
 
 /** `what` names the items, if the value is a list. */
-export function forPeople(value: unknown, what: string): string {
+export function forPeople(value: unknown, verb: string, what: string, display: Display): string {
+  const { width } = display;
   if (isRecord(value) && 'matched' in value)
     return (isRecordList(value.sessions) ? value.sessions : [value]).map(outcome).join('\n\n');
-  if (isRecord(value)) return details(value);
-  if (!isRecordList(value)) return `No ${what}.`;
+  if (isRecord(value)) return VIEWS[verb]?.(value, display) ?? details(value, width);
+  if (!isRecordList(value)) return [value].flat().join('\n') || `No ${what}.`;
   if (what === 'questions') return value.map(question).join('\n\n');
-  return Object.keys(value[0] ?? {}).length > MAX_TABLE_COLUMNS ? value.map(details).join('\n\n') : table(value);
+  const [first = {}] = value;
+  const isOneWideRow = value.length === 1 && Object.keys(first).length > MAX_FIELDS_OF_ONE_ROW;
+  return isOneWideRow ? details(first, width) : table(value, width);
 }

@@ -1,15 +1,16 @@
 // Entry of the CLI.
 
-import type { ToolCard } from '../base/client/contract.ts';
+import type { Reply, ToolCard } from '../base/client/contract.ts';
 import { errnoOf, MaestroError, messageOf } from '../base/errors.ts';
 import { findHome } from '../base/home.ts';
 import { version } from '../base/install.ts';
-import { callOnce, LOCAL_ACTIONS } from './actions.ts';
+import { LOCAL_ACTIONS } from './actions.ts';
 import { parseArguments, UsageError } from './arguments.ts';
+import { callOnce } from './calls.ts';
 import { takeConfigFlags } from './config.ts';
-import { overviewHelp, verbHelp } from './help.ts';
-import { print, printError, printReply } from './output.ts';
-import { findVerb, verbsOf } from './verbs.ts';
+import { outputWidth, print, printError, printReply } from './output.ts';
+import { respell } from './spelling.ts';
+import { COMPLETE, findVerb, verbsOf } from './verbs.ts';
 
 /** The build describes the tools here, so that the CLI loads none of the daemon. */
 declare const BUILT_CARDS: ToolCard[];
@@ -17,31 +18,57 @@ declare const BUILT_CARDS: ToolCard[];
 const EXIT = { done: 0, failed: 1, usage: 2, unmatched: 3 };
 const HELP_FLAGS = ['--help', '-h'];
 
-function show(text: string): number {
-  print(text);
-  return EXIT.done;
+/** By verb: the exit code of a reply that is bad news, though no error. */
+const SETBACKS: Record<string, (reply: Reply) => number | false> = {
+  doctor: ({ ok }) => !ok && EXIT.failed,
+  parked: ({ held }) => held !== undefined && EXIT.unmatched,
+};
+
+const exitCodeOf = ({ verb, cli }: ToolCard, reply: Reply): number =>
+  SETBACKS[verb]?.(reply) || (reply[cli.success ?? 'matched'] === false ? EXIT.unmatched : EXIT.done);
+
+/** False if there is none on that topic. */
+async function showHelp(verbs: ToolCard[], topic: string): Promise<boolean> {
+  const text = (await import('./help.ts')).helpOn(verbs, topic, outputWidth());
+  if (text) print(text);
+  return text !== undefined;
+}
+
+/** The topic that a command line asks for help on. A noun with no verb of its own asks too. */
+function topicOf(verbs: ToolCard[], [first = '', ...others]: string[]): string | undefined {
+  if (first === 'help' || HELP_FLAGS.includes(first)) return others.join(' ');
+  const isNoun = !verbs.some(({ verb }) => verb === first);
+  return isNoun && others.every((word) => HELP_FLAGS.includes(word)) ? first : undefined;
+}
+
+async function runVerb(verbs: ToolCard[], argv: string[]): Promise<number> {
+  const { card, rest } = findVerb(verbs, argv);
+  const { input, json, help } = await parseArguments(card, rest);
+  if (help) return showHelp(verbs, card.verb).then(() => EXIT.done);
+  const home = findHome();
+  const local = LOCAL_ACTIONS[card.verb];
+  try {
+    const reply = await (local ? local(home, input) : callOnce(home, card.name, input));
+    if (!reply) return EXIT.done;
+    await printReply(reply, card, json);
+    return exitCodeOf(card, reply);
+  } catch (error) {
+    throw error instanceof MaestroError ? respell(error, card, verbs, input) : error;
+  }
 }
 
 async function main(argv: string[]): Promise<number> {
   const verbs = verbsOf(BUILT_CARDS);
-  const [first = 'help', ...others] = argv;
-  if (first === '--version' || first === '-v') return show(version());
-  const asksForHelp = first === 'help' || HELP_FLAGS.includes(first);
-  if (asksForHelp && others.length === 0) return show(overviewHelp(verbs));
-  const noun = asksForHelp ? others.join(' ') : others.every((word) => HELP_FLAGS.includes(word)) ? first : undefined;
-  const family = verbs.filter(({ verb }) => verb.startsWith(`${noun} `));
-  if (family.length > 0) return show(overviewHelp(family));
-  const topic = asksForHelp && verbs.find(({ verb }) => verb === noun);
-  if (topic) return show(verbHelp(topic));
-
-  const { card, rest } = findVerb(verbs, asksForHelp ? ['help', ...others] : argv);
-  const { input, json, help } = await parseArguments(card, rest);
-  if (help) return show(verbHelp(card));
-  const home = findHome();
-  const local = LOCAL_ACTIONS[card.verb];
-  const reply = await (local ? local(home, input) : callOnce(home, card.name, input));
-  if (reply) printReply(reply, card.cli.print, json);
-  return reply?.[card.cli.success ?? 'matched'] === false ? EXIT.unmatched : EXIT.done;
+  const [first, ...others] = argv;
+  if (first === undefined || (first === '--json' && others.length === 0)) return runVerb(verbs, ['tree', ...argv]);
+  if (first === '--version' || first === '-v') print(version());
+  else if (first === COMPLETE) print(await (await import('./completions/answer.ts')).answer(verbs, others));
+  else {
+    const topic = first ? topicOf(verbs, argv) : undefined;
+    if (topic === undefined || !(await showHelp(verbs, topic)))
+      return runVerb(verbs, HELP_FLAGS.includes(first) ? ['help', ...others] : argv);
+  }
+  return EXIT.done;
 }
 
 // A reader such as `head` may leave before we have finished.

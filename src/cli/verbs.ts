@@ -8,7 +8,19 @@ function localVerb(verb: string, summary: string, fields: Omit<Field, 'required'
   return { name: verb, verb, toolset: 'local', summary, fields: optional, replyFields: [], cli: {} };
 }
 
-export const LOCAL_VERBS = [
+/** What the shells' completion scripts call. */
+export const COMPLETE = '__complete';
+
+export const SHELLS = ['bash', 'zsh', 'fish'] as const;
+
+const VERBOSE: Omit<Field, 'required'> = {
+  name: 'verbose',
+  type: 'boolean',
+  description: 'Write every event to the log too, for as long as this daemon runs.',
+};
+
+export const LOCAL_VERBS: ToolCard[] = [
+  localVerb('tree', 'Show the sessions by project, and who needs you. It is what "maestro" alone does.'),
   {
     ...localVerb('attach', "Watch and type in a session's terminal. Ctrl-^ d detaches, and Ctrl-^ ? shows the keys.", [
       { name: 'target', type: 'string', description: 'Default: one that needs input, the only one, or a list.' },
@@ -16,11 +28,23 @@ export const LOCAL_VERBS = [
     cli: { positionals: ['target'] },
   },
   ...CONFIG_VERBS,
-  localVerb('daemon start', 'Start the daemon. Any other verb does so when it needs to.'),
-  localVerb('daemon restart', 'Replace the daemon, as after an upgrade. Sessions and waits carry on.'),
+  localVerb('daemon start', 'Start the daemon, by its unit if it has one. Any other verb does so when it needs to.', [
+    VERBOSE,
+  ]),
+  localVerb('daemon restart', 'Replace the daemon, as after an upgrade. Sessions and waits carry on.', [VERBOSE]),
   localVerb('daemon logs', 'Print the end of the log.', [
     { name: 'lines', type: 'number', description: 'Default 200.' },
   ]),
+  localVerb('daemon install', 'Have systemd or launchd run the daemon from login on. Sessions and waits carry on.'),
+  localVerb('daemon uninstall', 'Stop the daemon and remove its unit. Sessions run on.'),
+  {
+    ...localVerb('completions', "Print a shell's completion script, or install it."),
+    fields: [
+      { name: 'shell', type: 'string', required: true, description: '', choices: [...SHELLS] },
+      { name: 'install', type: 'boolean', required: false, description: 'Write it where the shell looks for it.' },
+    ],
+    cli: { positionals: ['shell'], print: 'script', examples: ['completions fish --install'] },
+  },
   localVerb('mcp', 'Serve MCP on stdin and stdout, for an agent that you start yourself.', [
     {
       name: 'toolsets',
@@ -32,6 +56,12 @@ export const LOCAL_VERBS = [
 
 export const verbsOf = (cards: ToolCard[]): ToolCard[] => [...cards.filter(({ cli }) => !cli.hidden), ...LOCAL_VERBS];
 
+const lettersOf = (word: string): string => [...word].sort().join('');
+
+/** One of its words starts the same, or has the same letters in another order. */
+const isNear = (verb: string, given: string): boolean =>
+  verb.split(/[ -]/).some((word) => word.slice(0, 3) === given.slice(0, 3) || lettersOf(word) === lettersOf(given));
+
 export function findVerb(verbs: ToolCard[], argv: string[]): { card: ToolCard; rest: string[] } {
   for (const length of [2, 1]) {
     const card = verbs.find(({ verb }) => verb === argv.slice(0, length).join(' '));
@@ -39,6 +69,8 @@ export function findVerb(verbs: ToolCard[], argv: string[]): { card: ToolCard; r
   }
   const family = verbs.filter(({ verb }) => verb.startsWith(`${argv[0]} `));
   const given = argv.slice(0, family.length > 0 ? 2 : 1).join(' ');
-  const known = (family.length > 0 ? family : verbs).map(({ verb }) => verb).join(', ');
-  throw new UsageError(`There is no verb "${given}". The verbs are: ${known}.`);
+  const near = family.length > 0 ? family : verbs.filter(({ verb }) => isNear(verb, given.toLowerCase()));
+  const known = near.map(({ verb }) => verb).join(', ');
+  const advice = family.length > 0 ? `The verbs are: ${known}.` : known && `Did you mean: ${known}?`;
+  throw new UsageError(`There is no verb "${given}". ${advice || '"maestro help" lists them.'}`);
 }

@@ -44,8 +44,10 @@ function fieldsOf(schema: z.ZodObject): Field[] {
       type,
       anyOf,
       description = '',
-      enum: choices,
+      enum: own,
+      items,
     } = typeof property === 'object' ? property : ({} as JsonSchema);
+    const choices = own ?? (typeof items === 'object' && !Array.isArray(items) ? items.enum : undefined);
     return {
       name,
       type: FIELD_TYPES[String([type ?? anyOf?.[0]?.type].flat()[0])] ?? 'object',

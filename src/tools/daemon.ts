@@ -1,4 +1,6 @@
 import * as z from 'zod';
+import type { Unsubscribe } from '../base/listeners.ts';
+import { log } from '../base/log.ts';
 import { flag } from './fields.ts';
 import { daemonStatusSchema, defineTool } from './tool.ts';
 
@@ -29,5 +31,26 @@ export const daemonStop = defineTool({
   async run(options, { daemon }) {
     await daemon.stop(options);
     return { stopped: true };
+  },
+});
+
+let stopLoggingEvents: Unsubscribe | undefined;
+
+export const daemonVerbose = defineTool({
+  name: 'daemon_verbose',
+  toolset: 'daemon',
+  summary: 'Write every event to the log too, for as long as this daemon runs. It is "daemon start --verbose".',
+  effect: 'write',
+  access: 'owner',
+  repeatable: true,
+  input: z.strictObject({ on: z.boolean() }),
+  output: z.object({ verbose: z.boolean() }),
+  cli: { hidden: true },
+  run({ on }, { events }) {
+    stopLoggingEvents?.();
+    if (on)
+      stopLoggingEvents = events.appended.add(({ type, at: _at, ...rest }) => log(`${type} ${JSON.stringify(rest)}`));
+    log(`verbose logging is ${on ? 'on' : 'off'}`);
+    return { verbose: on };
   },
 });

@@ -43,19 +43,26 @@ test('on a terminal, lists are tables and escape sequences in text do nothing', 
   const id = await world.open(['--title', 'red\x1b[31m title']);
   const { text } = await mcp.ask(id, 'maestro list');
   expect(text.split('\n')).toEqual([
-    expect.stringMatching(/^ID +TITLE +KIND +STATUS +CWD +PARENT$/),
+    expect.stringMatching(/^ID +TITLE +KIND +STATUS +CWD$/),
     expect.stringMatching(new RegExp(`^${id.slice(0, 8)} +red\\[31m title +shell +working`)),
   ]);
 });
 
 test('every verb has help, which needs no daemon', async () => {
   const world = newWorld();
-  const { stdout: overview } = await world.cli([]);
+  const help = async (...args: string[]) => (await world.cli(args)).stdout;
+  const [overview, all] = [await help('help'), await help('help', '--all')];
+  expect(overview).toMatch(/^Everyday\n {2}open .*^Daemon and set-up\n.*^ {2}daemon install /ms);
   for (const { verb, summary } of verbsOf([...CATALOG.values()].map(cardOf))) {
     expect(overview).toContain(`  ${verb} `);
-    expect((await world.cli(['help', ...verb.split(' ')])).stdout).toContain(summary);
-    if (verb !== 'help') expect((await world.cli([...verb.split(' '), '--help'])).stdout).toContain(summary);
+    expect(all).toContain(summary);
   }
+  for (const args of [
+    ['help', 'daemon', 'logs'],
+    ['daemon', 'logs', '--help'],
+  ])
+    expect(await help(...args)).toMatch(/^maestro daemon logs .*--lines/s);
+  expect(await help('daemon')).toMatch(/^ {2}daemon /);
   expect(await world.json(['daemon', 'status'])).toMatchObject({ running: false });
 });
 
@@ -89,6 +96,9 @@ describe('bad input', () => {
 
   test.each([
     [['frobnicate'], 2, 'There is no verb "frobnicate"'],
+    [['lsit'], 2, 'Did you mean: list'],
+    [['completions', 'tcsh'], 2, 'Choose from: bash, zsh, fish'],
+    [['swap', 'x', '--include', 'y'], 2, 'include needs --handoff-auto'],
     [['daemon', 'dance'], 2, 'daemon start'],
     [['open', '--kind', 'gemini'], 2, 'there is no kind "gemini" (choose from: shell, claude, codex, '],
     [['open', '--kind', 'claude'], 1, 'There is no program "claude" on your PATH'],

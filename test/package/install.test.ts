@@ -1,8 +1,10 @@
 import { execFileSync } from 'node:child_process';
-import { cpSync, existsSync, mkdirSync, readFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, statSync, symlinkSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { PROJECT_ROOT } from '../../fixtures/scratch.ts';
+import { ServiceManager } from '../../fixtures/service-manager.ts';
 import type { World } from '../../fixtures/world.ts';
 import { newWorld } from '../support.ts';
 
@@ -95,4 +97,43 @@ test("on a fresh clone, the README's demo does all its own set-up, and its insta
   const prefix = join(world.scratch.root, 'prefix');
   run(clone, 'npm', 'install', '--global', '--prefix', prefix, '.');
   await expectItWorks(world, join(prefix, 'bin/maestro'));
+});
+
+test('install.sh installs a copy that outlives the checkout, with its unit and completions, and upgrades it', async () => {
+  const world = newWorld();
+  const { home } = world.scratch;
+  const manager = new ServiceManager(world, process.platform);
+  const clone = freshClone(world);
+  symlinkSync(join(PROJECT_ROOT, 'node_modules'), join(clone, 'node_modules'));
+  const npmSettings = {
+    npm_config_userconfig: join(homedir(), '.npmrc'),
+    npm_config_cache: join(homedir(), '.npm'),
+    ...Object.fromEntries(Object.entries(env).filter(([name]) => /^npm_config_|_proxy$|_CA_CERTS$/i.test(name))),
+  };
+  const install = (...args: string[]) =>
+    world.run('sh', [join(clone, 'install.sh'), ...args], { env: { ...npmSettings, SHELL: '/bin/fish' } });
+  const has = (path: string) => existsSync(join(home, path));
+
+  const refusal = { code: 2, stdout: '', stderr: expect.stringContaining('"tcsh"') };
+  expect(await install('--shell', 'bash', '--shell', 'tcsh')).toMatchObject(refusal);
+  expect([has('.local'), existsSync(join(clone, 'dist'))]).toEqual([false, false]);
+
+  const said = /cannot be reached.*\n {2}(systemctl|launchctl) .*\.local\/bin is not on your PATH/s;
+  expect(await install()).toMatchObject({ code: 0, stdout: expect.stringMatching(said) });
+  const completions = ['.config/fish/completions/maestro.fish', '.local/share/zsh/site-functions/_maestro'];
+  expect(completions.map(has)).toEqual([true, false]);
+  expect(statSync(join(home, '../maestro/config.json')).mode & 0o777).toBe(0o600);
+  const maestro = join(home, '.local/bin/maestro');
+  const id = (await world.run(maestro, ['open', '--prompt', 'kept=yes'])).stdout.trim();
+
+  await manager.listen();
+  run(clone, 'npm', 'pkg', 'set', 'version=99.0.0');
+  expect(await install('--shell', 'zsh', '--shell=bash')).toMatchObject({ code: 0 });
+  expect([...completions, '.local/share/bash-completion/completions/maestro'].map(has)).toEqual([true, true, true]);
+  rmSync(clone, { recursive: true });
+  const json = async (...args: string[]) => JSON.parse((await world.run(maestro, args)).stdout);
+  expect(await json('daemon', 'status')).toMatchObject({ version: '99.0.0', pid: manager.daemon?.pid });
+  expect((await json('send', id, 'echo $kept $(maestro --version)', '--wait')).result.text).toBe('yes 99.0.0');
+  // The checkout's own CLI is now another version than the daemon.
+  expect((await world.json(['status'])).warnings).toEqual([expect.stringContaining('version 99.0.0')]);
 });

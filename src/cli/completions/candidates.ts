@@ -1,0 +1,91 @@
+// What may come next on a command line, from the verbs' cards.
+import type { Field, ToolCard } from '../../base/client/contract.ts';
+import { flagsOf, kebab } from '../arguments.ts';
+
+export interface Candidate {
+  word: string;
+  about?: string;
+}
+
+/** `lead` is the part of the current word that is already settled, as in `--kind=`. */
+export type Expected = { lead: string } & (
+  | { kind: 'words'; candidates: Candidate[] }
+  | { kind: 'sessions'; shelf?: string }
+  | { kind: 'files' | 'folders' }
+);
+
+/** By the name of a field. */
+const VALUES = [
+  ['sessions', /^(targets?|parent|childOf|sessionId)$/],
+  ['folders', /^(cwd|dir|folder|project)$|(Dir|Root)$/],
+  ['files', /^(file|path|handoff|out|output)$|File$/],
+] as const;
+
+/** The verbs whose target is not live. */
+const SHELVES: Record<string, string> = { unarchive: 'archived', unstash: 'stashed', reopen: 'closed' };
+
+const words = (candidates: Candidate[], lead = ''): Expected => ({ kind: 'words', candidates, lead });
+
+const flagOf = ({ name }: Field): string => `--${kebab(name)}`;
+
+function valuesFor(card: ToolCard, field: Field | undefined, lead = ''): Expected {
+  if (field?.choices)
+    return words(
+      field.choices.map((word) => ({ word })),
+      lead,
+    );
+  // A thing is placed before or after another of its own sort.
+  const name = (/^(before|after)$/.test(field?.name ?? '') ? card.cli.positionals?.[0] : field?.name) ?? '';
+  const kind = VALUES.find(([, pattern]) => pattern.test(name))?.[0];
+  return kind ? { kind, lead, ...(kind === 'sessions' && { shelf: SHELVES[card.verb] }) } : words([]);
+}
+
+/** The verbs, or with a noun the second words of its verbs. */
+function verbsAfter(verbs: ToolCard[], noun: string[]): Candidate[] {
+  const next = new Map<string, string | undefined>();
+  for (const { verb, summary } of verbs) {
+    const parts = verb.split(' ');
+    const word = noun.every((part, index) => part === parts[index]) && parts[noun.length];
+    if (word) next.set(word, parts.length === noun.length + 1 ? summary : next.get(word));
+  }
+  return [...next].map(([word, about]) => ({ word, about }));
+}
+
+function expectedBy(card: ToolCard, before: string[], current: string): Expected {
+  const flags = flagsOf(card);
+  const takingValue = (word = ''): Field | undefined =>
+    flags.find((field) => flagOf(field) === word && field.type !== 'boolean');
+  let positions = 0;
+  let onlyText = false;
+  for (let index = 0; index < before.length; index++) {
+    const word = before[index];
+    if (onlyText || !word?.startsWith('--')) positions++;
+    else if (word === '--') onlyText = true;
+    else if (takingValue(word) && ++index === before.length) return valuesFor(card, takingValue(word));
+  }
+  const [, attached] = /^(--[\w-]+)=/.exec(current) ?? [];
+  if (attached && !onlyText) return valuesFor(card, takingValue(attached), `${attached}=`);
+
+  const { positionals = [], several } = card.cli;
+  const fieldAt = (position: number): Field | undefined =>
+    card.fields.find(({ name }) => name === positionals.at(position));
+  const positional = fieldAt(positions) ?? (several || fieldAt(-1)?.type === 'array' ? fieldAt(-1) : undefined);
+  if (onlyText || (!current.startsWith('-') && positional)) return valuesFor(card, positional);
+  const unused = flags.filter((field) => field.type === 'array' || !before.includes(flagOf(field)));
+  return words([
+    ...unused.map((field) => ({ word: flagOf(field), about: field.description })),
+    { word: '--json', about: 'Print the reply as JSON.' },
+    { word: '--help', about: 'Explain this verb.' },
+  ]);
+}
+
+/** `before` are the words between `maestro` and the current one. */
+export function expectedAfter(verbs: ToolCard[], before: string[], current: string): Expected {
+  if (before[0] === 'help') return words(verbsAfter(verbs, before.slice(1)));
+  if (before.length === 0 && current.startsWith('-'))
+    return words(['--help', '--json', '--version'].map((word) => ({ word })));
+  const next = current.startsWith('-') ? [] : verbsAfter(verbs, before);
+  if (next.length > 0) return words(next);
+  const card = [2, 1].flatMap((length) => verbs.filter(({ verb }) => verb === before.slice(0, length).join(' ')))[0];
+  return card ? expectedBy(card, before.slice(card.verb.split(' ').length), current) : words([]);
+}

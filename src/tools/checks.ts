@@ -1,0 +1,92 @@
+// Everything that `doctor` checks. A new check is one more row.
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { request } from 'node:http';
+import { messageOf } from '../base/errors.ts';
+import {
+  askProgram,
+  type Check,
+  type Finding,
+  fail,
+  isOlder,
+  ok,
+  type Surroundings,
+  warn,
+} from '../base/health/check.ts';
+import { STANDALONE_CHECKS } from '../base/health/checks.ts';
+import type { Environment } from '../base/home.ts';
+import { PROVIDERS } from '../sessions/providers/index.ts';
+import type { Provider } from '../sessions/providers/provider.ts';
+import type { Services } from './tool.ts';
+
+type Context = Surroundings & Pick<Services, 'daemon' | 'settings'>;
+
+const HTTP_LIMIT_MS = 5000;
+const RESTART = 'Run "maestro daemon restart".';
+
+const AGENTS = PROVIDERS.filter(({ agent }) => agent);
+
+function isInstalled(provider: Provider, env: Environment): boolean {
+  try {
+    return Boolean(provider.findProgram(env));
+  } catch {
+    return false;
+  }
+}
+
+function judgeVersion(program: string, printed: string, tested: string): Finding {
+  const [found] = /\d+\.\d+\.\d+/.exec(printed) ?? [];
+  if (!found) return warn(`${program} does not tell its version.`, 'See whether another program has its name.');
+  const detail = `${found} at ${program}${found === tested ? '' : `; tested with ${tested}`}`;
+  if (isOlder(found, tested)) return warn(detail, 'Upgrade it: an older one may lack a signal that maestro relies on.');
+  if (parseInt(found, 10) > parseInt(tested, 10)) return warn(detail, `If it misbehaves, go back to ${tested}.`);
+  return ok(detail);
+}
+
+const agentCheck = (provider: Provider): Check<Context> => ({
+  group: 'agents',
+  name: provider.kind,
+  remedy: `Install ${provider.kind} again, or see what it needs to run.`,
+  async run({ env }) {
+    let program: string;
+    try {
+      program = provider.findProgram(env);
+    } catch (error) {
+      // Nobody needs every agent.
+      const others = AGENTS.some((other) => isInstalled(other, env));
+      return others ? ok('Not installed.') : warn('Not installed, nor is any other agent.', messageOf(error));
+    }
+    return judgeVersion(program, await askProgram(program, ['--version'], env), provider.agent?.testedVersion ?? '');
+  },
+});
+
+/** Not with `fetch`, which would leave megabytes of its own in the daemon. */
+async function ping({ daemon, home }: Context): Promise<Finding> {
+  const { url } = daemon.status();
+  const headers = { authorization: `Bearer ${readFileSync(home.tokenFile, 'utf8').trim()}` };
+  const options = { method: 'POST', headers, agent: false, signal: AbortSignal.timeout(HTTP_LIMIT_MS) };
+  const call = request(url, options).end(JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'ping' }));
+  const [response] = await once(call, 'response');
+  response.resume();
+  if (response.statusCode === 200) return ok(`${url} takes the token.`);
+  return fail(`${url} answers ${response.statusCode} to the token in ${home.tokenFile}.`, RESTART);
+}
+
+export const CHECKS: Check<Context>[] = [
+  ...STANDALONE_CHECKS,
+  ...AGENTS.map(agentCheck),
+  {
+    group: 'files',
+    name: 'settings',
+    run: ({ settings: { problem }, home }) => (problem ? fail(problem, 'Correct the file.') : ok(home.configFile)),
+  },
+  {
+    group: 'daemon',
+    name: 'warnings',
+    run({ daemon, settings }) {
+      const warnings = daemon.status().warnings.filter((warning) => warning !== settings.problem);
+      return warnings.length > 0 ? warn(warnings.join('\n'), `To clear them: ${RESTART}`) : ok('None.');
+    },
+  },
+  { group: 'daemon', name: 'http', network: true, remedy: RESTART, run: ping },
+];
