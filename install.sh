@@ -5,6 +5,7 @@ set -eu
 usage='usage: sh install.sh [--shell bash|zsh|fish]...'
 prefix=$HOME/.local
 maestro=$prefix/bin/maestro
+copy=$prefix/lib/maestro
 
 stop() {
   printf 'install.sh: %s\n' "$2" >&2
@@ -49,20 +50,31 @@ node -e 'const [major, minor] = process.versions.node.split(".").map(Number);
   process.exit(major > 20 || (major === 20 && minor >= 19) ? 0 : 1)' ||
   stop 1 "maestro needs Node 20.19 or later, and this is $(node --version)."
 
-if [ -e "$maestro" ] && [ "$(readlink "$maestro")" != ../lib/node_modules/maestro/bin/maestro.js ]; then
-  stop 1 "$maestro is another program, so it is left alone. Move it away, and try again."
+in_the_way() {
+  stop 1 "$1 is not maestro's, so it is left alone. Move it away, and try again."
+}
+if [ -e "$maestro" ]; then
+  case $(readlink "$maestro") in */bin/maestro.js) ;; *) in_the_way "$maestro" ;; esac
 fi
-
-checkout=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-trap 'exit 1' HUP INT TERM
+if [ -e "$copy" ] && { [ ! -f "$copy/dist/cli.cjs" ] || [ -e "$copy/src" ]; }; then in_the_way "$copy"; fi
 
 echo 'Building...'
-# Packing builds. Unlike the folder, which npm would only link to, a tarball is copied.
-(cd "$checkout" && npm pack --ignore-scripts=false --loglevel=error --pack-destination "$work" >/dev/null)
-npm install --global --prefix "$prefix" --ignore-scripts --prefer-offline --no-audit --no-fund --loglevel=error \
-  "$work"/maestro-*.tgz >/dev/null
+checkout=$(dirname -- "$0")
+(CDPATH='' cd -- "$checkout" && npm run --silent build) || stop 1 'The build failed. Nothing is installed.'
+
+# The copy is made beside its place, so that a running maestro never sees half of one.
+mkdir -p "$prefix/bin" "$prefix/lib"
+work=$(mktemp -d "$copy.XXXXXX")
+trap 'rm -rf "$work"' EXIT
+trap 'exit 1' HUP INT TERM
+mkdir -p "$work/new/node_modules"
+for part in package.json bin dist docs CHANGELOG.md; do cp -R -- "$checkout/$part" "$work/new/"; done
+# The bundles hold every other package.
+cp -RL -- "$checkout/node_modules/node-pty" "$work/new/node_modules/"
+rm -rf "$work"/new/node_modules/node-pty/prebuilds/win32-*
+[ ! -e "$copy" ] || mv "$copy" "$work/old"
+mv "$work/new" "$copy"
+ln -sf "$copy/bin/maestro.js" "$maestro"
 echo "Installed maestro $("$maestro" --version) as $maestro"
 
 # Prints an expression of the reply to a verb.

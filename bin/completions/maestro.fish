@@ -5,12 +5,12 @@ function __maestro_complete
     set -l typed (commandline -ct)
     set -l current (string unescape -- "$typed")
     set -l lines (command maestro __complete fish $before "$current" 2>/dev/null)
-    set -l path (string replace -r -- '^--[^=]*=' '' "$typed")
     switch "$lines[1]"
         case files
-            __fish_complete_path (string unescape -- "$path")
+            # fish completes files for a command that it does not know.
+            complete -C "__maestro_any_file $typed"
         case folders
-            __fish_complete_directories "$path"
+            __fish_complete_directories "$typed"
         case words
             set -e lines[1]
             string join \n -- $lines

@@ -1,6 +1,5 @@
 import { execFileSync } from 'node:child_process';
 import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, statSync, symlinkSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { PROJECT_ROOT } from '../../fixtures/scratch.ts';
@@ -105,13 +104,8 @@ test('install.sh installs a copy that outlives the checkout, with its unit and c
   const manager = new ServiceManager(world, process.platform);
   const clone = freshClone(world);
   symlinkSync(join(PROJECT_ROOT, 'node_modules'), join(clone, 'node_modules'));
-  const npmSettings = {
-    npm_config_userconfig: join(homedir(), '.npmrc'),
-    npm_config_cache: join(homedir(), '.npm'),
-    ...Object.fromEntries(Object.entries(env).filter(([name]) => /^npm_config_|_proxy$|_CA_CERTS$/i.test(name))),
-  };
   const install = (...args: string[]) =>
-    world.run('sh', [join(clone, 'install.sh'), ...args], { env: { ...npmSettings, SHELL: '/bin/fish' } });
+    world.run('sh', [join(clone, 'install.sh'), ...args], { env: { npm_config_update_notifier: 'false', SHELL: '/bin/fish' } });
   const has = (path: string) => existsSync(join(home, path));
 
   const refusal = { code: 2, stdout: '', stderr: expect.stringContaining('"tcsh"') };

@@ -19,7 +19,7 @@ test.each(SHELLS)(
     // In place of running the line, it shows the words that the shell has made of it.
     write('real/.keep', '');
     symlinkSync(MAESTRO_BIN, join(home, 'real/maestro'));
-    const show = `[ "$1" = __complete ] && exec '${home}/real/maestro' "$@"\nprintf '<%s>' "$@"; echo " #$N"`;
+    const show = `[ "$1" = __complete ] && exec '${home}/real/maestro' "$@"\nprintf '<%s>' "$@"; echo ' #'`;
     write('bin/maestro', `#!/bin/sh\n${show}\n`, 0o755);
     writeStartUpFiles(world, {
       bash: `source '${file}'; PS1='ready '`,
