@@ -9,7 +9,8 @@ import { answerCommand, isRecord, isRecordList, shortId, textOf } from './values
 
 export { columns };
 
-const MAX_FIELDS_OF_ONE_ROW = 16;
+/** Whoever asks for more, as with `list --full`, wants to see them all. */
+const MAX_TABLE_FIELDS = 16;
 
 /** By verb. */
 const VIEWS: Record<string, (reply: Reply, display: Display) => string> = {
@@ -69,7 +70,6 @@ export function forPeople(value: unknown, verb: string, what: string, display: D
   if (isRecord(value)) return VIEWS[verb]?.(value, display) ?? details(value, width);
   if (!isRecordList(value)) return [value].flat().join('\n') || `No ${what}.`;
   if (what === 'questions') return value.map(question).join('\n\n');
-  const [first = {}] = value;
-  const isOneWideRow = value.length === 1 && Object.keys(first).length > MAX_FIELDS_OF_ONE_ROW;
-  return isOneWideRow ? details(first, width) : table(value, width);
+  if (Object.keys(value[0] ?? {}).length <= MAX_TABLE_FIELDS) return table(value, width);
+  return value.map((item) => details(item, width)).join('\n\n');
 }

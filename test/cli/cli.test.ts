@@ -156,3 +156,15 @@ test('a 2 MiB message is refused, and the session carries on', async () => {
   expect(await world.json(['list'])).toHaveLength(1);
   expect((await world.json(['send', id, 'echo fine', '--wait'])).result.text).toBe('fine');
 });
+
+test('a flush that a draft holds back exits 3', async () => {
+  const world = newWorld();
+  const mcp = await world.mcp('stdio', { toolsets: 'all' });
+  const target = await world.open();
+  await mcp.ask(target, 'true');
+  await mcp.call('send_key', { target, key: 'x' });
+  expect(await mcp.call('send', { target, text: 'echo hi' })).toMatchObject({ parked: true });
+  const { code, stdout } = await world.cli(['parked', target, '--flush']);
+  expect([code, JSON.parse(stdout)]).toEqual([3, { flushed: 0, held: 'no-kill-ring' }]);
+  expect(await world.cli(['parked', target, '--drop'])).toMatchObject({ code: 0 });
+});

@@ -105,7 +105,9 @@ test('install.sh installs a copy that outlives the checkout, with its unit and c
   const clone = freshClone(world);
   symlinkSync(join(PROJECT_ROOT, 'node_modules'), join(clone, 'node_modules'));
   const install = (...args: string[]) =>
-    world.run('sh', [join(clone, 'install.sh'), ...args], { env: { npm_config_update_notifier: 'false', SHELL: '/bin/fish' } });
+    world.run('sh', [join(clone, 'install.sh'), ...args], {
+      env: { npm_config_update_notifier: 'false', SHELL: '/bin/fish' },
+    });
   const has = (path: string) => existsSync(join(home, path));
 
   const refusal = { code: 2, stdout: '', stderr: expect.stringContaining('"tcsh"') };

@@ -16,8 +16,8 @@ export type Expected = { lead: string } & (
 
 /** By the name of a field. */
 const VALUES = [
-  ['sessions', /^(targets?|parent|childOf|sessionId)$/],
-  ['folders', /^(cwd|dir|folder|project)$|(Dir|Root)$/],
+  ['sessions', /^(targets?|parent|childOf|session(Id)?)$/],
+  ['folders', /^(cwd|dir|folder|project|worktree)$|(Dir|Root)$/],
   ['files', /^(file|path|handoff|out|output)$|File$/],
 ] as const;
 
