@@ -21,8 +21,7 @@ export const LOCAL_ACTIONS: Record<string, Action> = {
   'daemon logs': async (home, input) => (await daemon()).printLog(home, input),
   'daemon install': async (home) => (await import('./daemon-install.ts')).install(home),
   'daemon uninstall': async (home) => (await import('./daemon-install.ts')).uninstall(home),
-  attach: async (home, { target }) =>
-    (await import('./attach/attach.ts')).attach(home, target === undefined ? undefined : String(target)),
+  attach: async (home, input) => (await import('./attach/attach.ts')).attach(home, input),
   mcp: async (home, { toolsets }) =>
     (await import('./bridge.ts')).bridge(home, toolsets === undefined ? undefined : String(toolsets)),
 };

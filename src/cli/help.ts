@@ -8,6 +8,7 @@ const HEADINGS: Record<string, string> = {
   core: 'Everyday',
   sessions: 'Sessions',
   labels: 'Labels and links',
+  windows: 'Windows',
   accounts: 'Accounts',
   processes: 'Processes',
   settings: 'Settings',

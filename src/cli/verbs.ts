@@ -23,7 +23,8 @@ export const LOCAL_VERBS: ToolCard[] = [
   localVerb('tree', 'Show the sessions by project, and who needs you. It is what "maestro" alone does.'),
   {
     ...localVerb('attach', "Watch and type in a session's terminal. Ctrl-^ d detaches, and Ctrl-^ ? shows the keys.", [
-      { name: 'target', type: 'string', description: 'Default: one that needs input, the only one, or a list.' },
+      { name: 'target', type: 'string', description: 'Default: one that needs input, the one in focus, or a list.' },
+      { name: 'window', type: 'string', description: 'Follow its focus. Default, with no target: the focused window.' },
     ]),
     cli: { positionals: ['target'] },
   },

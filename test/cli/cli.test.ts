@@ -43,7 +43,7 @@ test('on a terminal, lists are tables and escape sequences in text do nothing', 
   const id = await world.open(['--title', 'red\x1b[31m title']);
   const { text } = await mcp.ask(id, 'maestro list');
   expect(text.split('\n')).toEqual([
-    expect.stringMatching(/^ID +TITLE +KIND +STATUS +CWD$/),
+    expect.stringMatching(/^ID +TITLE +KIND +STATUS +CWD\b/),
     expect.stringMatching(new RegExp(`^${id.slice(0, 8)} +red\\[31m title +shell +working`)),
   ]);
 });

@@ -94,9 +94,12 @@ test('bare maestro says how to start, then shows the tree: in colour, without, a
     return person;
   };
   expect((await look()).screen).toMatch(/^No sessions.*maestro open/s);
-  const mcp = await world.mcp();
+  const mcp = await world.mcp('stdio', { toolsets: 'all' });
   const { id: parent } = await mcp.call('open', { title: '漢字\x1b]2;x\x07'.repeat(20) });
   const { id: child } = await mcp.call('open', { title: 'child', parent });
+  await mcp.call('job_set', { target: child, name: 'code' });
+  await mcp.call('snooze', { target: (await mcp.call('open', { title: 'later' })).id, for: '1h' });
+  await mcp.call('stash', { target: (await mcp.call('open', { title: 'aside' })).id });
   await underWay(mcp, 'ask', { text: 'Ship \x1b[2Jit?', options: ['yes', 'no'] }).then(
     ({ reply }) => void reply.catch(() => {}),
   );
@@ -104,7 +107,13 @@ test('bare maestro says how to start, then shows the tree: in colour, without, a
   expect(screen.split('\n')).toEqual([
     '~/project',
     expect.stringMatching(RegExp(`^  ${parent.slice(0, 8)}  漢字.*… +\\w+ +shell`)),
-    expect.stringMatching(RegExp(`^  ${child.slice(0, 8)}  └ child +\\w+ +shell`)),
+    expect.stringMatching(RegExp(`^  ${child.slice(0, 8)}  └ child +\\w+ +shell +code`)),
+    '',
+    expect.stringMatching(/^Snoozed/),
+    expect.stringMatching(/ later /),
+    '',
+    'Stashed',
+    expect.stringMatching(/ aside /),
     '',
     'Needs you',
     expect.stringMatching(/ask: Ship .*it\?$/),
@@ -113,8 +122,8 @@ test('bare maestro says how to start, then shows the tree: in colour, without, a
   expect(received).toContain('\x1b[1m');
   expect((await look({ NO_COLOR: '1' })).received).not.toContain('\x1b');
   expect(await world.json([])).toMatchObject({
-    sessions: [{ id: parent }, { id: child }],
-    stashed: [],
+    sessions: [{ id: parent }, { id: child }, { title: 'later' }],
+    stashed: [{ title: 'aside' }],
     questions: [{}],
   });
 });
