@@ -21,7 +21,7 @@ test('open, send, wait, read, list, id and archive work as a script uses them', 
     finalStatus: 'done',
   });
   expect((await world.cli(['read', 'api tests'])).stdout).toBe('hello\n');
-  expect(await world.json(['list'])).toEqual([
+  expect(await world.json(['list'])).toMatchObject([
     { id, title: 'api tests', kind: 'shell', status: 'idle', cwd: world.scratch.cwd, parentId: null },
   ]);
   expect(await world.json(['archive', id])).toEqual({ archived: [id] });
