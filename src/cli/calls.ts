@@ -1,25 +1,20 @@
-// Single calls to the daemon.
+// Calls that must not start a daemon, or wait for ever on one that hangs.
 import { Client } from '../base/client/client.ts';
 import type { Reply } from '../base/client/contract.ts';
 import { findDaemon } from '../base/client/link.ts';
 import { MaestroError } from '../base/errors.ts';
 import type { Home } from '../base/home.ts';
 
-/** Starts a daemon if none runs. */
-export async function callOnce(home: Home, tool: string, input: Reply, limitMs?: number): Promise<Reply> {
+/** Time for a unit that does not start, and then for a start without it. */
+const USUAL_LIMIT_MS = 15_000;
+
+export function callInTime(home: Home, tool: string, input: Reply, limitMs = USUAL_LIMIT_MS): Promise<Reply> {
   const client = new Client(home);
-  let timer: NodeJS.Timeout | undefined;
-  try {
-    return await new Promise((resolve, reject) => {
-      client.call(tool, input).then(resolve, reject);
-      if (limitMs === undefined) return;
-      const late = `The daemon has not answered in ${limitMs / 1000} s. See ${home.logFile}.`;
-      timer = setTimeout(() => reject(new MaestroError('daemon_unavailable', late)), limitMs);
-    });
-  } finally {
-    clearTimeout(timer);
-    client.close();
-  }
+  const late = `The daemon has not answered in ${limitMs / 1000} s. See ${home.logFile}.`;
+  return new Promise<Reply>((resolve, reject) => {
+    client.call(tool, input).then(resolve, reject);
+    setTimeout(() => reject(new MaestroError('daemon_unavailable', late)), limitMs).unref();
+  }).finally(() => client.close());
 }
 
 export async function daemonRuns(home: Home): Promise<boolean> {
@@ -28,6 +23,5 @@ export async function daemonRuns(home: Home): Promise<boolean> {
   return socket !== undefined;
 }
 
-/** Starts no daemon. */
-export const callIfRunning = async (...call: Parameters<typeof callOnce>): Promise<Reply | undefined> =>
-  (await daemonRuns(call[0])) ? callOnce(...call) : undefined;
+export const callIfRunning = async (...call: Parameters<typeof callInTime>): Promise<Reply | undefined> =>
+  (await daemonRuns(call[0])) ? callInTime(...call) : undefined;

@@ -1,5 +1,6 @@
 // The verbs that start and stop the daemon, and that tell of it whether or not it runs.
 import { existsSync, readFileSync } from 'node:fs';
+import { callOnce } from '../base/client/client.ts';
 import type { Reply } from '../base/client/contract.ts';
 import { findDaemon } from '../base/client/link.ts';
 import type { Home } from '../base/home.ts';
@@ -7,7 +8,7 @@ import { version } from '../base/install.ts';
 import { tryConnect } from '../base/sockets.ts';
 import { Unit } from '../base/units/unit.ts';
 import { UsageError } from './arguments.ts';
-import { callIfRunning, callOnce } from './calls.ts';
+import { callIfRunning } from './calls.ts';
 import { print } from './output.ts';
 
 const DEFAULT_LOG_LINES = 200;

@@ -1,20 +1,19 @@
 // `doctor`: the daemon's checks, or as many as can be made without it.
+
+import { callOnce } from '../base/client/client.ts';
 import type { Reply } from '../base/client/contract.ts';
 import { messageOf } from '../base/errors.ts';
 import { type CheckResult, type Finding, fail, ok, reportOf, runChecks, warn } from '../base/health/check.ts';
 import { STANDALONE_CHECKS } from '../base/health/checks.ts';
 import type { Environment, Home } from '../base/home.ts';
 import { version } from '../base/install.ts';
-import { callOnce } from './calls.ts';
-
-/** Time for a unit that does not start, and then for a start without it. */
-const DAEMON_LIMIT_MS = 15_000;
+import { callInTime } from './calls.ts';
 
 async function askDaemon(home: Home, input: Reply): Promise<{ finding: Finding; checks?: CheckResult[] }> {
   const restart = 'Run "maestro daemon restart". Sessions carry on.';
   const unchecked = 'The agents and the settings were not checked.';
   try {
-    const { pid, version: running } = await callOnce(home, 'daemon_status', {}, DAEMON_LIMIT_MS);
+    const { pid, version: running } = await callInTime(home, 'daemon_status', {});
     if (running !== version())
       return { finding: warn(`The daemon is version ${running}, and this CLI ${version()}. ${unchecked}`, restart) };
     const { checks } = await callOnce(home, 'doctor', input);

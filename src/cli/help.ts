@@ -17,7 +17,7 @@ const HEADINGS: Record<string, string> = {
 };
 
 /** Where the verbs that have no tool are shown, by their first word. */
-const LOCAL_GROUPS: Record<string, string> = { tree: 'core', attach: 'core', config: 'settings' };
+const LOCAL_GROUPS: Record<string, string> = { tree: 'core', attach: 'core' };
 
 const groupOf = ({ toolset, verb }: ToolCard): string =>
   toolset === 'local' ? (LOCAL_GROUPS[verb.split(' ')[0] ?? ''] ?? 'daemon') : toolset;
@@ -82,6 +82,7 @@ ${groups.join('\n\n')}
 
 "maestro help <verb>" explains a verb, and "maestro help --all" every one.
 "maestro help <words>" searches the manual.
+Before a verb, for that call: --set <key>=<value>, --config-dir <dir>.
 Exit codes: 0 done, 1 failed, 2 wrong usage, 3 a wait that did not match.`;
 }
 

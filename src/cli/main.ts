@@ -1,12 +1,12 @@
 // Entry of the CLI.
 
+import { callOnce } from '../base/client/client.ts';
 import type { Reply, ToolCard } from '../base/client/contract.ts';
 import { errnoOf, MaestroError, messageOf } from '../base/errors.ts';
 import { findHome } from '../base/home.ts';
 import { version } from '../base/install.ts';
 import { LOCAL_ACTIONS } from './actions.ts';
 import { parseArguments, UsageError } from './arguments.ts';
-import { callOnce } from './calls.ts';
 import { takeConfigFlags } from './config.ts';
 import { outputWidth, print, printError, printReply } from './output.ts';
 import { respell } from './spelling.ts';

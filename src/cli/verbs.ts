@@ -1,4 +1,5 @@
 // The CLI's verbs: one for each tool, and the few that act on this side of the socket.
+import { distance } from 'fastest-levenshtein';
 import type { Field, ToolCard } from '../base/client/contract.ts';
 import { UsageError } from './arguments.ts';
 import { CONFIG_VERBS } from './config.ts';
@@ -57,11 +58,15 @@ export const LOCAL_VERBS: ToolCard[] = [
 
 export const verbsOf = (cards: ToolCard[]): ToolCard[] => [...cards.filter(({ cli }) => !cli.hidden), ...LOCAL_VERBS];
 
-const lettersOf = (word: string): string => [...word].sort().join('');
+const MAX_SUGGESTIONS = 8;
 
-/** One of its words starts the same, or has the same letters in another order. */
-const isNear = (verb: string, given: string): boolean =>
-  verb.split(/[ -]/).some((word) => word.slice(0, 3) === given.slice(0, 3) || lettersOf(word) === lettersOf(given));
+/** The verbs that have the word in them, else those that are nearest to it. */
+function nearTo(given: string, verbs: ToolCard[]): ToolCard[] {
+  const containing = verbs.filter(({ verb }) => given !== '' && verb.includes(given));
+  const withSlips = (most: number): ToolCard[] =>
+    verbs.filter(({ verb }) => most < given.length - 1 && distance(verb.split(' ')[0] ?? '', given) <= most);
+  return ([containing, withSlips(1), withSlips(2)].find(({ length }) => length > 0) ?? []).slice(0, MAX_SUGGESTIONS);
+}
 
 export function findVerb(verbs: ToolCard[], argv: string[]): { card: ToolCard; rest: string[] } {
   for (const length of [2, 1]) {
@@ -70,7 +75,7 @@ export function findVerb(verbs: ToolCard[], argv: string[]): { card: ToolCard; r
   }
   const family = verbs.filter(({ verb }) => verb.startsWith(`${argv[0]} `));
   const given = argv.slice(0, family.length > 0 ? 2 : 1).join(' ');
-  const near = family.length > 0 ? family : verbs.filter(({ verb }) => isNear(verb, given.toLowerCase()));
+  const near = family.length > 0 ? family : nearTo(given.toLowerCase(), verbs);
   const known = near.map(({ verb }) => verb).join(', ');
   const advice = family.length > 0 ? `The verbs are: ${known}.` : known && `Did you mean: ${known}?`;
   throw new UsageError(`There is no verb "${given}". ${advice || '"maestro help" lists them.'}`);
