@@ -37,15 +37,16 @@ export function naturalWidths(rows: string[][]): number[] {
   return widths;
 }
 
+export const totalOf = (widths: number[]): number =>
+  widths.reduce((sum, width) => sum + (width && width + GAP.length), -GAP.length);
+
 /** Narrows the widest columns, none below its `floor`. If that is not enough, the last ones go. */
 export function fittedWidths(rows: string[][], limit: number, floor: (column: number) => number): number[] {
-  const total = (widths: number[]): number =>
-    widths.reduce((sum, width) => sum + (width && width + GAP.length), -GAP.length);
   const widths = naturalWidths(rows).map((width) => Math.min(width, limit));
   const floors = widths.map((width, column) => Math.min(width, floor(column)));
-  while (floors.length > 1 && total(floors) > limit) floors.pop();
+  while (floors.length > 1 && totalOf(floors) > limit) floors.pop();
   widths.length = floors.length;
-  while (total(widths) > limit) {
+  while (totalOf(widths) > limit) {
     const spare = widths.map((width, column) => (width > (floors[column] ?? 0) ? width : 0));
     const widest = Math.max(...spare);
     widths[spare.lastIndexOf(widest)] = widest - 1;

@@ -1,6 +1,6 @@
 // A list of records as a table that fits the terminal.
 import type { Reply } from '../base/client/contract.ts';
-import { fittedWidths, lineOf, oneLine, wrapped } from './grid.ts';
+import { fittedWidths, lineOf, naturalWidths, oneLine, totalOf, wrapped } from './grid.ts';
 import { isRecord, isRecordList, shortId, shortPath, textOf } from './values.ts';
 
 /** Columns of text are narrowed down to this before any column is left out. */
@@ -30,9 +30,16 @@ const headingOf = (name: string): string =>
 
 export function table(items: Reply[], limit: number): string {
   const records = items.map((item) => new Map(cellsOf('', item)));
-  const all = [...new Set(records.flatMap((record) => [...record.keys()]))];
-  const names = all.filter((name) => records.some((record) => record.get(name)));
-  const rows = [names.map(headingOf), ...records.map((record) => names.map((name) => record.get(name) || '-'))];
+  const paths = [...new Set(records.flatMap((record) => [...record.keys()]))];
+  const isFilled = (name: string): boolean => records.some((record) => record.get(name));
+  // A field that is null in one row may have been spread in another.
+  const all = paths.filter((name) => isFilled(name) || !paths.some((path) => path.startsWith(`${name}.`)));
+  const rowsOf = (shown: string[]): string[][] => [
+    shown.map(headingOf),
+    ...records.map((record) => shown.map((name) => record.get(name) || '-')),
+  ];
+  const names = totalOf(naturalWidths(rowsOf(all))) <= limit ? all : all.filter(isFilled);
+  const rows = rowsOf(names);
   // An id that is cut short is of no use.
   const floor = (column: number): number =>
     /^(id|key)$/.test(names[column] ?? '') ? limit : Math.max(NARROWEST_TEXT, rows[0]?.[column]?.length ?? 0);

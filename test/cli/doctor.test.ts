@@ -1,11 +1,12 @@
 import { chmodSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { MAESTRO_BIN } from '../../fixtures/scratch.ts';
 import { Person } from '../../fixtures/viewer.ts';
 import type { Json, World } from '../../fixtures/world.ts';
 import { PROVIDERS } from '../../src/sessions/providers/index.ts';
-import { newWorld } from '../support.ts';
+import { latch, newWorld } from '../support.ts';
 
 const byName = (checks: Json[]) => Object.fromEntries(checks.map((check) => [check.name, check]));
 
@@ -79,4 +80,18 @@ test('status starts no daemon, and counts sessions and questions through the CLI
     /^daemon .* pid \d+.*\nunit +none.*\nsessions +1 working\n/,
   );
   expect(await mcp.call('status')).toMatchObject({ running: true, sessions: { idle: 1 }, questions: 0, warnings: [] });
+});
+
+test('an agent session does not choose the programs that doctor runs', async () => {
+  const world = newWorld();
+  const { home, root, write } = world.scratch;
+  latch(world, 'report');
+  write('other/codex', '#!/bin/sh\necho 1.2.3\n', 0o755);
+  const asAgent = `PATH=${home}/other "$(command -v maestro)" doctor > ${root}/report`;
+  write('bin/claude', `#!/bin/sh\ncase $1 in --version | auth) echo 9.9.9 ;; *) ${asAgent} ;; esac\n`, 0o755);
+  await world.open(['--kind', 'claude', '--trust'], { env: { PATH: `${home}/bin` } });
+  expect(byName(JSON.parse(await readFile(join(root, 'report'), 'utf8')).checks)).toMatchObject({
+    claude: { detail: expect.stringContaining('9.9.9') },
+    codex: saying('ok', /Not installed/),
+  });
 });

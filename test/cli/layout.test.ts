@@ -75,14 +75,14 @@ test('no line of a tree or a table wraps on a real terminal, whatever the text a
   );
 });
 
-test('a table spreads nested fields, leaves out empty columns, and names those that do not fit', () => {
+test('a table spreads nested fields, and makes room by leaving out empty columns, and then others, which it names', () => {
   const items = [
     { name: 'work', usage: { fiveHour: 0.123456 }, tags: ['a', 'b'], none: null },
     { name: 'home', usage: null, tags: [], none: null, reason: 'dormant' },
   ];
-  expect(forPeople(items, '', '', plain(80))).toBe(`NAME  USAGE.FIVE-HOUR  TAGS  REASON
-work  0.123            a, b  -
-home  -                -     dormant`);
+  expect(forPeople(items, '', '', plain(80))).toBe(`NAME  USAGE.FIVE-HOUR  TAGS  NONE  REASON
+work  0.123            a, b  -     -
+home  -                -     -     dormant`);
   expect(forPeople(items, '', '', plain(30))).toMatch(/TAGS\n.*Left out, and in --json:\sreason\.$/s);
 });
 
