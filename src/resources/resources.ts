@@ -7,6 +7,7 @@ import type { Caller } from '../sessions/caller.ts';
 import { detailer, rowOf } from '../sessions/rows.ts';
 import type { Session } from '../sessions/session.ts';
 import type { SessionsOptions } from '../sessions/sessions.ts';
+import { maySee } from '../sessions/timeline/timeline.ts';
 import { questionsShown, readTerminal } from '../sessions/views.ts';
 import { watchScreen } from './screen-watch.ts';
 
@@ -35,11 +36,8 @@ function sessionOf({ caller, tree, rights }: ResourceContext, target: string): S
   return session;
 }
 
-function isVisible({ caller, tree, rights }: ResourceContext, { sessionId }: Event): boolean {
-  if (caller.role !== 'session' || sessionId === undefined) return true;
-  const session = tree.byId(sessionId);
-  return session !== undefined && rights.canSee(caller, session);
-}
+const isVisible = (context: ResourceContext, { sessionId }: Event): boolean =>
+  maySee(context.caller, sessionId, context);
 
 const onEvents = (context: ResourceContext, wanted: (event: Event) => boolean, changed: () => void): Unsubscribe =>
   context.events.appended.add((event) => wanted(event) && isVisible(context, event) && changed());
