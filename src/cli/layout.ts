@@ -4,6 +4,7 @@ import { columns, indent } from './grid.ts';
 import { doctorView, statusView } from './health-views.ts';
 import type { Display } from './output.ts';
 import { table } from './table.ts';
+import { timelineView } from './timeline-view.ts';
 import { treeView } from './tree-view.ts';
 import { answerCommand, isRecord, isRecordList, shortId, textOf } from './values.ts';
 
@@ -17,6 +18,7 @@ const VIEWS: Record<string, (reply: Reply, display: Display) => string> = {
   tree: treeView,
   status: statusView,
   doctor: doctorView,
+  timeline: timelineView,
 };
 
 function question(asked: Reply): string {

@@ -1,6 +1,7 @@
 import * as z from 'zod';
+import type { Event } from '../base/events.ts';
 import type { Unsubscribe } from '../base/listeners.ts';
-import { log } from '../base/log.ts';
+import { isDebug, log } from '../base/log.ts';
 import { flag } from './fields.ts';
 import { daemonStatusSchema, defineTool } from './tool.ts';
 
@@ -46,10 +47,13 @@ export const daemonVerbose = defineTool({
   input: z.strictObject({ on: z.boolean() }),
   output: z.object({ verbose: z.boolean() }),
   cli: { hidden: true },
-  run({ on }, { events }) {
+  run({ on }, { events, settings }) {
     stopLoggingEvents?.();
-    if (on)
-      stopLoggingEvents = events.appended.add(({ type, at: _at, ...rest }) => log(`${type} ${JSON.stringify(rest)}`));
+    const logEvent = ({ type, at: _at, ...rest }: Event): void => {
+      // At that level they are logged anyway.
+      if (!isDebug(settings)) log(`${type} ${JSON.stringify(rest)}`);
+    };
+    if (on) stopLoggingEvents = events.appended.add(logEvent);
     log(`verbose logging is ${on ? 'on' : 'off'}`);
     return { verbose: on };
   },
