@@ -96,7 +96,7 @@ describe('bad input', () => {
 
   test.each([
     [['frobnicate'], 2, 'There is no verb "frobnicate"'],
-    [['lsit'], 2, 'Did you mean: list'],
+    [['stsh'], 2, 'Did you mean: stash?'],
     [['completions', 'tcsh'], 2, 'Choose from: bash, zsh, fish'],
     [['swap', 'x', '--include', 'y'], 2, 'include needs --handoff-auto'],
     [['daemon', 'dance'], 2, 'daemon start'],

@@ -44,7 +44,7 @@ test('the unit takes a running daemon over, and sessions outlive whatever happen
   expect(unit.pid).toBe(pid);
   await expectManaged(4);
   await mcp.ask(id, 'true');
-  expect((await world.cli(['daemon', 'logs', '--lines', '8'])).stdout).toMatch(/started.*turn\.ended/s);
+  expect((await world.cli(['daemon', 'logs', '--lines', '50'])).stdout).toMatch(/started, version.*turn\.ended/s);
 
   expect(await world.json(['daemon', 'uninstall'])).toMatchObject({ removed: unit.file });
   expect([existsSync(unit.file), manager.file, manager.daemon]).toEqual([false, undefined, undefined]);
