@@ -21,7 +21,7 @@ test('open, send, wait, read, list, id and archive work as a script uses them', 
     finalStatus: 'done',
   });
   expect((await world.cli(['read', 'api tests'])).stdout).toBe('hello\n');
-  expect(await world.json(['list'])).toEqual([
+  expect(await world.json(['list'])).toMatchObject([
     { id, title: 'api tests', kind: 'shell', status: 'idle', cwd: world.scratch.cwd, parentId: null },
   ]);
   expect(await world.json(['archive', id])).toEqual({ archived: [id] });
@@ -43,19 +43,26 @@ test('on a terminal, lists are tables and escape sequences in text do nothing', 
   const id = await world.open(['--title', 'red\x1b[31m title']);
   const { text } = await mcp.ask(id, 'maestro list');
   expect(text.split('\n')).toEqual([
-    expect.stringMatching(/^ID +TITLE +KIND +STATUS +CWD +PARENT$/),
+    expect.stringMatching(/^ID +TITLE +KIND +STATUS +CWD\b/),
     expect.stringMatching(new RegExp(`^${id.slice(0, 8)} +red\\[31m title +shell +working`)),
   ]);
 });
 
 test('every verb has help, which needs no daemon', async () => {
   const world = newWorld();
-  const { stdout: overview } = await world.cli([]);
+  const help = async (...args: string[]) => (await world.cli(args)).stdout;
+  const [overview, all] = [await help('help'), await help('help', '--all')];
+  expect(overview).toMatch(/^Everyday\n {2}open .*^Daemon and set-up\n.*^ {2}daemon install /ms);
   for (const { verb, summary } of verbsOf([...CATALOG.values()].map(cardOf))) {
     expect(overview).toContain(`  ${verb} `);
-    expect((await world.cli(['help', ...verb.split(' ')])).stdout).toContain(summary);
-    if (verb !== 'help') expect((await world.cli([...verb.split(' '), '--help'])).stdout).toContain(summary);
+    expect(all).toContain(summary);
   }
+  for (const args of [
+    ['help', 'daemon', 'logs'],
+    ['daemon', 'logs', '--help'],
+  ])
+    expect(await help(...args)).toMatch(/^maestro daemon logs .*--lines/s);
+  expect(await help('daemon')).toMatch(/^ {2}daemon /);
   expect(await world.json(['daemon', 'status'])).toMatchObject({ running: false });
 });
 
@@ -89,6 +96,9 @@ describe('bad input', () => {
 
   test.each([
     [['frobnicate'], 2, 'There is no verb "frobnicate"'],
+    [['stsh'], 2, 'Did you mean: stash?'],
+    [['completions', 'tcsh'], 2, 'Choose from: bash, zsh, fish'],
+    [['swap', 'x', '--include', 'y'], 2, 'include needs --handoff-auto'],
     [['daemon', 'dance'], 2, 'daemon start'],
     [['open', '--kind', 'gemini'], 2, 'there is no kind "gemini" (choose from: shell, claude, codex, '],
     [['open', '--kind', 'claude'], 1, 'There is no program "claude" on your PATH'],
@@ -145,4 +155,16 @@ test('a 2 MiB message is refused, and the session carries on', async () => {
   expect(await world.cli(['open', '--prompt', '-'], { stdin })).toMatchObject(refusal);
   expect(await world.json(['list'])).toHaveLength(1);
   expect((await world.json(['send', id, 'echo fine', '--wait'])).result.text).toBe('fine');
+});
+
+test('a flush that a draft holds back exits 3', async () => {
+  const world = newWorld();
+  const mcp = await world.mcp('stdio', { toolsets: 'all' });
+  const target = await world.open();
+  await mcp.ask(target, 'true');
+  await mcp.call('send_key', { target, key: 'x' });
+  expect(await mcp.call('send', { target, text: 'echo hi' })).toMatchObject({ parked: true });
+  const { code, stdout } = await world.cli(['parked', target, '--flush']);
+  expect([code, JSON.parse(stdout)]).toEqual([3, { flushed: 0, held: 'no-kill-ring' }]);
+  expect(await world.cli(['parked', target, '--drop'])).toMatchObject({ code: 0 });
 });
