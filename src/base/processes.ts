@@ -1,21 +1,15 @@
 // The system's process tree.
-import { readdirSync, readFileSync } from 'node:fs';
+import { entryFromProc, procReader } from './proc-reader.ts';
+import { hasEnded, type ProcessReader } from './process-table.ts';
 import { runProgram } from './programs.ts';
+import { psReader } from './ps-reader.ts';
 
-type ParentLookup = (pid: number) => number | undefined;
+export const systemProcesses: ProcessReader = process.platform === 'linux' ? procReader : psReader;
 
-function statFromProc(pid: number | string): { state?: string; parent: number; group: number } | undefined {
-  try {
-    const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
-    // The name in brackets may hold anything.
-    const [state, parent, group] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-    return { state, parent: Number(parent), group: Number(group) };
-  } catch {
-    return undefined;
-  }
-}
+/** Many programs may be ending at once, and one reading serves for all their groups. */
+const GROUPS_FRESH_MS = 10;
 
-const parentFromProc: ParentLookup = (pid) => statFromProc(pid)?.parent;
+let lastSeen = { at: -Infinity, groups: new Set<number>() };
 
 export function groupLives(group: number): boolean {
   try {
@@ -24,10 +18,16 @@ export function groupLives(group: number): boolean {
     return false;
   }
   if (process.platform !== 'linux') return true;
+  if (lastSeen.groups.has(group) && performance.now() - lastSeen.at < GROUPS_FRESH_MS) return true;
   // In a container, an orphan that has ended may wait long to be reaped, and still takes signals.
-  const stats = readdirSync('/proc').flatMap((name) => (/^\d/.test(name) && statFromProc(name)) || []);
-  return stats.some((stat) => stat.group === group && stat.state !== 'Z');
+  const groups = new Set(procReader.all().flatMap((entry) => (hasEnded(entry) ? [] : entry.group)));
+  lastSeen = { at: performance.now(), groups };
+  return groups.has(group);
 }
+
+type ParentLookup = (pid: number) => number | undefined;
+
+const parentFromProc: ParentLookup = (pid) => entryFromProc(pid)?.parent;
 
 async function parentsFromPs(): Promise<ParentLookup> {
   const table = await runProgram('ps', ['-A', '-o', 'pid=', '-o', 'ppid=']);

@@ -7,6 +7,7 @@ import { log } from '../../base/log.ts';
 import { startService } from '../../base/service-start.ts';
 import { listenOnPath } from '../../base/sockets.ts';
 import { listenForHooks } from './hook-listener.ts';
+import { MARK, markPrefixOf } from './mark.ts';
 import { HOST_PROTOCOL, type HostMessage, type HostMethods, type HostRequest } from './protocol.ts';
 import { Terminal } from './terminal.ts';
 
@@ -19,6 +20,7 @@ const QUICK_RESTARTS = 5;
 
 export class Host {
   readonly #home: Home;
+  readonly #markPrefix: string;
   readonly #terminals = new Map<string, Terminal>();
   #hookPort = 0;
   #daemon: Socket | undefined;
@@ -28,6 +30,7 @@ export class Host {
 
   constructor(home: Home) {
     this.#home = home;
+    this.#markPrefix = markPrefixOf(home);
   }
 
   async serve(): Promise<void> {
@@ -72,7 +75,7 @@ export class Host {
         return { protocol: HOST_PROTOCOL, pid: process.pid, hookPort: this.#hookPort, terminals };
       },
       spawn: (spec) => {
-        this.#terminals.set(spec.id, new Terminal(spec));
+        this.#terminals.set(spec.id, new Terminal(spec, { [MARK]: this.#markPrefix + spec.id }));
         return methods.follow({ id: spec.id, cursor: 0 });
       },
       follow: ({ id, cursor }) =>

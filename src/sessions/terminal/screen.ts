@@ -7,14 +7,18 @@ import { Modes } from './modes.ts';
 import { Picture } from './picture.ts';
 import type { Screen } from './protocol.ts';
 import { DEFAULT_SIZE } from './pty.ts';
+import { packScrollback } from './scrollback.ts';
 
-/** About 3 MB when full. */
 const SCROLLBACK_LINES = 1000;
 /** The emulator throws at 50 MB of backlog. Output past this is not drawn; a command's result still has it. */
 const MAX_BACKLOG_CHARS = 16 * 1024 * 1024;
 
 /** Drawing is put off, unless somebody looks, so that it does not compete with the program or delay its result. */
 const BATCH_MS = 50;
+/** For a longer write the emulator takes a buffer of up to half a megabyte, and keeps it. */
+const WRITE_CHARS = 4096;
+/** The scrollback is packed in a lull: in a flood, what was packed would scroll away at once. */
+const PACK_AFTER_MS = 100;
 /** Requests for the terminal's identity, cursor, size or modes. The program may be waiting for the answer. */
 const QUERY = /\x1b\[[?>=\d;$]*[cnpt]|\x1bP/;
 
@@ -50,6 +54,7 @@ export class Emulator {
   #promptEnd: { line: IMarker | undefined; column: number } | undefined;
   #batch = '';
   #timer: NodeJS.Timeout | undefined;
+  #packing: NodeJS.Timeout | undefined;
 
   /** `answer` gets the emulator's replies to queries such as "where is the cursor?". */
   constructor(answer: (reply: string) => void) {
@@ -115,11 +120,15 @@ export class Emulator {
       const line = buffer.getLine(row)?.translateToString(true) ?? '';
       text += buffer.getLine(row + 1)?.isWrapped ? line : `${line.trimEnd()}\n`;
     }
+    this.#packLater();
     return text.replace(/^\n+/, '').trimEnd();
   }
 
   dispose(): void {
-    void this.#drawn().then(() => this.#terminal.dispose());
+    void this.#drawn().then(() => {
+      clearTimeout(this.#packing);
+      this.#terminal.dispose();
+    });
   }
 
   #draw(done?: () => void): void {
@@ -128,11 +137,22 @@ export class Emulator {
     this.#timer = undefined;
     this.#batch = this.#batch.slice(batch.length);
     this.#writes++;
-    this.#terminal.write(batch, () => {
+    let start = 0;
+    for (; start + WRITE_CHARS < batch.length; start += WRITE_CHARS) {
+      this.#terminal.write(batch.slice(start, start + WRITE_CHARS));
+    }
+    this.#terminal.write(batch.slice(start), () => {
       this.#backlog -= batch.length;
       this.#writes--;
       done?.();
+      this.#packLater();
     });
+  }
+
+  /** Output fills the scrollback, and reading or resizing unpacks it. */
+  #packLater(): void {
+    this.#packing ??= setTimeout(() => this.#writes === 0 && packScrollback(this.#terminal), PACK_AFTER_MS).unref();
+    this.#packing.refresh();
   }
 
   async #drawn(): Promise<void> {

@@ -1,5 +1,6 @@
 // One terminal in the host: a program in a pty, its screen, and the numbered journal of its signals.
 import type { Size } from '../../base/client/viewing.ts';
+import type { Environment } from '../../base/home.ts';
 import { log } from '../../base/log.ts';
 import { HeldPosts } from './held-posts.ts';
 import { OscScanner, parseStatus } from './osc-scanner.ts';
@@ -32,7 +33,7 @@ export class Terminal {
   #watched = false;
   #stopped: Promise<void> | undefined;
 
-  constructor(spec: TerminalSpec) {
+  constructor(spec: TerminalSpec, mark: Environment) {
     this.spec = spec;
     const scanner = new OscScanner({
       text: (text) => this.#marks?.noteOutput(text),
@@ -40,6 +41,7 @@ export class Terminal {
     });
     this.pty = new Pty({
       ...spec,
+      env: { ...spec.env, ...mark },
       onOutput: (text) => {
         this.screen.write(text);
         this.viewers.output(text);
