@@ -7,7 +7,7 @@ import { Modes } from './modes.ts';
 import { Picture } from './picture.ts';
 import type { Screen } from './protocol.ts';
 import { DEFAULT_SIZE } from './pty.ts';
-import { packScrollback } from './scrollback.ts';
+import { Packer } from './scrollback.ts';
 
 const SCROLLBACK_LINES = 1000;
 /** The emulator throws at 50 MB of backlog. Output past this is not drawn; a command's result still has it. */
@@ -17,8 +17,6 @@ const MAX_BACKLOG_CHARS = 16 * 1024 * 1024;
 const BATCH_MS = 50;
 /** For a longer write the emulator takes a buffer of up to half a megabyte, and keeps it. */
 const WRITE_CHARS = 4096;
-/** The scrollback is packed in a lull: in a flood, what was packed would scroll away at once. */
-const PACK_AFTER_MS = 100;
 /** Requests for the terminal's identity, cursor, size or modes. The program may be waiting for the answer. */
 const QUERY = /\x1b\[[?>=\d;$]*[cnpt]|\x1bP/;
 
@@ -47,6 +45,7 @@ export class Emulator {
     windowOptions: { getWinSizeChars: true },
   });
   readonly #modes = new Modes(this.#terminal);
+  readonly #packer = new Packer(this.#terminal);
   /** Characters not yet drawn, in the batch or in the emulator's own queue. */
   #backlog = 0;
   /** Entries in that queue, where a change of size waits too. */
@@ -54,7 +53,6 @@ export class Emulator {
   #promptEnd: { line: IMarker | undefined; column: number } | undefined;
   #batch = '';
   #timer: NodeJS.Timeout | undefined;
-  #packing: NodeJS.Timeout | undefined;
 
   /** `answer` gets the emulator's replies to queries such as "where is the cursor?". */
   constructor(answer: (reply: string) => void) {
@@ -120,13 +118,13 @@ export class Emulator {
       const line = buffer.getLine(row)?.translateToString(true) ?? '';
       text += buffer.getLine(row + 1)?.isWrapped ? line : `${line.trimEnd()}\n`;
     }
-    this.#packLater();
+    this.#packer.touched();
     return text.replace(/^\n+/, '').trimEnd();
   }
 
   dispose(): void {
     void this.#drawn().then(() => {
-      clearTimeout(this.#packing);
+      this.#packer.stop();
       this.#terminal.dispose();
     });
   }
@@ -145,14 +143,7 @@ export class Emulator {
       this.#backlog -= batch.length;
       this.#writes--;
       done?.();
-      this.#packLater();
     });
-  }
-
-  /** Output fills the scrollback, and reading or resizing unpacks it. */
-  #packLater(): void {
-    this.#packing ??= setTimeout(() => this.#writes === 0 && packScrollback(this.#terminal), PACK_AFTER_MS).unref();
-    this.#packing.refresh();
   }
 
   async #drawn(): Promise<void> {

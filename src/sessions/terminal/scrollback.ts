@@ -7,6 +7,10 @@ import type { Terminal } from '@xterm/headless';
 
 /** Enough to compress well, and few enough that those still waiting to be packed weigh little. */
 const BLOCK_LINES = 48;
+/** In a flood, what was packed would scroll away at once, so packing waits for a lull. */
+const LULL_MS = 100;
+/** Unless more terminals than this are waiting: the allocator does not give back all that they would take together. */
+const MAX_WAITING = 2;
 /** Each cell is three numbers: its character, and its two colours. */
 const CELL_BYTES = 12;
 /** Most lines have no combining characters and no links, and an empty object is not small. */
@@ -89,5 +93,39 @@ export function packScrollback(terminal: Terminal): void {
     new Block(loose, cells);
     loose = [];
     cells = [];
+  }
+}
+
+/** Decides when one terminal's scrollback is packed. */
+export class Packer {
+  static readonly #waiting = new Set<Packer>();
+  readonly #terminal: Terminal;
+  #lull: NodeJS.Timeout | undefined;
+
+  constructor(terminal: Terminal) {
+    this.#terminal = terminal;
+    terminal.onWriteParsed(() => this.touched());
+  }
+
+  /** Output has filled the scrollback, or reading it has unpacked it. */
+  touched(): void {
+    const waiting = Packer.#waiting;
+    if (this.#lull) this.#lull.refresh();
+    else if (waiting.size >= MAX_WAITING) this.#pack();
+    else {
+      this.#lull = setTimeout(() => this.#pack(), LULL_MS).unref();
+      waiting.add(this);
+    }
+  }
+
+  stop(): void {
+    clearTimeout(this.#lull);
+    this.#lull = undefined;
+    Packer.#waiting.delete(this);
+  }
+
+  #pack(): void {
+    this.stop();
+    packScrollback(this.#terminal);
   }
 }
