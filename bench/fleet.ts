@@ -56,7 +56,7 @@ async function everyPage(mcp: Mcp, tool: string, input: object, expected: number
 
 async function rowsOf(fullWorld: World, emptyWorld: World): Promise<Row[]> {
   fullWorld.configure({ 'limits.children': LIVE });
-  await writeClosedSessions(fullWorld.scratch, CLOSED);
+  writeClosedSessions(fullWorld.scratch, CLOSED);
   const [full, empty] = await Promise.all([fullWorld.mcp(), emptyWorld.mcp()]);
   const [root, alone] = await Promise.all([openShell(full), openShell(empty)]);
 

@@ -23,7 +23,7 @@ export class Processes {
 
   measure(caller: Caller, instant?: boolean): Promise<UsageRow[]> {
     const { tree, rights } = this.#parts;
-    const visible = [...tree.live].filter((session) => rights.canSee(caller, session));
+    const visible = [...tree.live, ...tree.stashed].filter((session) => rights.canSee(caller, session));
     return this.#meter.measure(visible, instant);
   }
 
@@ -53,10 +53,10 @@ export class Processes {
       }
     };
     // Only while the programs run can their children with no mark be told from anybody else's.
-    const hadAny = look().length > 0;
+    look();
     await stop();
     stopped = true;
-    const ended = hadAny ? await endAll(this.#census.reader, look(), look) : [];
+    const ended = await endAll(this.#census.reader, look(), look);
     for (const { entry, outcome } of ended) if (outcome === 'survived') log(`cannot end process ${entry.pid}`);
   }
 }
