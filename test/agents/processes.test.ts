@@ -6,8 +6,8 @@ import { agentWorld, jsonIn } from './support.ts';
 test.each(TEST_AGENTS)(
   "$name's dev server ends with reap, which the agent survives, and with its session",
   async ({ kind }) => {
-    const { world, mcp, script, open } = await agentWorld();
-    const id = await open(kind, '--mode', 'full');
+    const { world, mcp, script } = await agentWorld();
+    const id = await world.open(['--kind', kind, '--trust', '--mode', 'full'], { env: { IS_SANDBOX: '1' } });
     async function serve(marker: string) {
       const { path, pid } = lingerer(world);
       script.on(marker, { shell: { command: `${SETSID} ${path} </dev/null >/dev/null 2>&1` } }, { text: 'Serving.' });
@@ -31,7 +31,7 @@ test('a detached server outlasts a swap, and an agent neither sees nor reaps bey
   const leaked = await start(world, mcp, owners, `${SETSID} %`);
   await exitShell(mcp, owners);
   await world.open(['--trust']);
-  await world.json(['swap', id, '--kind', 'codex', '--mode', 'ask']);
+  await world.json(['swap', id, '--to', 'codex', '--mode', 'ask']);
 
   const calls = [{ tool: 'ps' }, { tool: 'reap' }, { tool: 'reap', arguments: { session: owners } }];
   script.on('Clean up.', ...calls.map((input) => ({ maestro: { name: 'call', input } })));

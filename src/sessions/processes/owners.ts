@@ -49,6 +49,16 @@ export function ownersOf(entries: ProcessEntry[], claims: Claims): Map<number, O
   );
   const verdicts = new Map<number, Verdict>();
 
+  // An orphan passes to the first process, or to one above the host that has asked for orphans, as systemd does.
+  const adopters = new Set([1, hostPid]);
+  for (const pid of adopters) adopters.add(byPid.get(pid ?? 0)?.parent);
+
+  /** Else its living parent was only handed a session's environment, as an editor or a terminal is for a new window. */
+  function isOrphan({ parent }: ProcessEntry): boolean {
+    const holder = byPid.get(parent);
+    return !holder?.command || adopters.has(parent) || nameOf(holder) === 'systemd';
+  }
+
   function judge(entry: ProcessEntry): Verdict {
     const started = programsTerminal(entry);
     if (started) return { entry, terminalId: started, program: entry, kept: false, pursued: false };
@@ -59,7 +69,8 @@ export function ownersOf(entries: ProcessEntry[], claims: Claims): Map<number, O
     if (above === OF_A_DAEMON) return above;
     if (mark && !mark.startsWith(markPrefix)) return undefined;
     const earlier = claims.pursued?.get(identityOf(entry));
-    const terminalId = above?.terminalId ?? mark?.slice(markPrefix.length) ?? earlier ?? byTty.get(entry.tty ?? '');
+    const marked = mark && isOrphan(entry) ? mark.slice(markPrefix.length) : undefined;
+    const terminalId = above?.terminalId ?? marked ?? earlier ?? byTty.get(entry.tty ?? '');
     if (!terminalId) return undefined;
     return {
       entry,

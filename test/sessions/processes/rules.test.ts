@@ -43,6 +43,20 @@ test("a service that is still a session's child, all below it, and another home'
   expect([...owners.keys()]).toEqual([4, 5, 12]);
 });
 
+test('a mark counts for an orphan, and not for a window that a running editor has opened with it', () => {
+  const entries = [
+    entry(2, { command: 'tini -s' }),
+    entry(3, { parent: 2, command: 'maestro-host' }),
+    entry(4, { command: '/usr/lib/systemd/systemd --user' }),
+    entry(5, { command: 'editor' }),
+    entry(6, { command: '', state: 'Z' }),
+    ...[1, 2, 4, 5, 6].map((parent) => entry(10 + parent, { parent, mark: 'ours:a' })),
+    entry(20, { parent: 15, mark: 'ours:a' }),
+  ];
+  const owners = ownersOf(entries, { markPrefix: 'ours:', hostPid: 3, programs: new Map(), keep: [] });
+  expect([...owners.keys()]).toEqual([11, 12, 14, 16]);
+});
+
 test('CPU is summed over cores, and counts of a child that ended only what it used since the first sample', () => {
   const before = sample(0, [entry(1, { cpuMs: 500 }), entry(2, { cpuMs: 9000 })]);
   const busy = sample(1000, [entry(1, { cpuMs: 1500 }), entry(2, { cpuMs: 11_000 }), entry(3, { cpuMs: 120 })]);
