@@ -7,14 +7,16 @@ import { Modes } from './modes.ts';
 import { Picture } from './picture.ts';
 import type { Screen } from './protocol.ts';
 import { DEFAULT_SIZE } from './pty.ts';
+import { Packer } from './scrollback.ts';
 
-/** About 3 MB when full. */
 const SCROLLBACK_LINES = 1000;
 /** The emulator throws at 50 MB of backlog. Output past this is not drawn; a command's result still has it. */
 const MAX_BACKLOG_CHARS = 16 * 1024 * 1024;
 
 /** Drawing is put off, unless somebody looks, so that it does not compete with the program or delay its result. */
 const BATCH_MS = 50;
+/** For a longer write the emulator takes a buffer of up to half a megabyte, and keeps it. */
+const WRITE_CHARS = 4096;
 /** Requests for the terminal's identity, cursor, size or modes. The program may be waiting for the answer. */
 const QUERY = /\x1b\[[?>=\d;$]*[cnpt]|\x1bP/;
 
@@ -43,6 +45,7 @@ export class Emulator {
     windowOptions: { getWinSizeChars: true },
   });
   readonly #modes = new Modes(this.#terminal);
+  readonly #packer = new Packer(this.#terminal);
   /** Characters not yet drawn, in the batch or in the emulator's own queue. */
   #backlog = 0;
   /** Entries in that queue, where a change of size waits too. */
@@ -115,11 +118,15 @@ export class Emulator {
       const line = buffer.getLine(row)?.translateToString(true) ?? '';
       text += buffer.getLine(row + 1)?.isWrapped ? line : `${line.trimEnd()}\n`;
     }
+    this.#packer.touched();
     return text.replace(/^\n+/, '').trimEnd();
   }
 
   dispose(): void {
-    void this.#drawn().then(() => this.#terminal.dispose());
+    void this.#drawn().then(() => {
+      this.#packer.stop();
+      this.#terminal.dispose();
+    });
   }
 
   #draw(done?: () => void): void {
@@ -128,7 +135,11 @@ export class Emulator {
     this.#timer = undefined;
     this.#batch = this.#batch.slice(batch.length);
     this.#writes++;
-    this.#terminal.write(batch, () => {
+    let start = 0;
+    for (; start + WRITE_CHARS < batch.length; start += WRITE_CHARS) {
+      this.#terminal.write(batch.slice(start, start + WRITE_CHARS));
+    }
+    this.#terminal.write(batch.slice(start), () => {
       this.#backlog -= batch.length;
       this.#writes--;
       done?.();
