@@ -5,9 +5,12 @@ import { startModelServer } from '../fixtures/models/server.ts';
 import { World } from '../fixtures/world.ts';
 import { agentRows } from './agents.ts';
 import { attachRows } from './attach.ts';
+import { fleetRows } from './fleet.ts';
 import type { Row } from './measure.ts';
 import { restRows } from './rest.ts';
 import { shellRows } from './shell.ts';
+import { timelineRows } from './timeline.ts';
+import { worktreeRows } from './worktrees.ts';
 
 function print(rows: Row[]): void {
   for (const { work, ours, baseline, ratio, target, met } of rows) {
@@ -34,6 +37,9 @@ try {
   if (wanted('shell')) print(await shellRows(world, mcp));
   if (wanted('attach')) print(await attachRows(world, mcp));
   if (wanted('rest')) print(await restRows(world, mcp));
+  if (wanted('worktrees')) print(await worktreeRows(world, mcp));
+  if (wanted('fleet')) print(await fleetRows());
+  if (wanted('timeline')) print(await timelineRows());
 } finally {
   await world.close();
   model.close();

@@ -30,7 +30,7 @@ export function findProgram(name: string, env: Environment, howToInstall: string
 export function runProgram(
   program: string,
   args: string[],
-  options: { env?: Environment; cwd?: string } = {},
+  options: { env?: Environment; cwd?: string; signal?: AbortSignal } = {},
 ): Promise<string> {
   return new Promise((resolve, reject) => {
     execFile(

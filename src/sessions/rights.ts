@@ -36,7 +36,8 @@ export class BeyondRights extends MaestroError {
 
 const isGranted = (caller: Caller, right: string): boolean => boundBy(caller)?.record.grants?.includes(right) ?? false;
 
-function demand(caller: Caller, right: string, refusal: string): void {
+/** Refuses, unless the owner has allowed this call or given the right. */
+export function demand(caller: Caller, right: string, refusal: string): void {
   if (!caller.approved && !isGranted(caller, right)) throw new BeyondRights(right, refusal);
 }
 

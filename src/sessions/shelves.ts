@@ -42,6 +42,19 @@ const isBusy = ({ record, turns }: Session): boolean => record.shelf === 'live' 
 
 const isInTurn = (session: Session | undefined): boolean => (session?.turns.inState('running').length ?? 0) > 0;
 
+/** Before a swap: keeps the outgoing conversation as a closed session, which `reopen` puts beside this one. */
+export function entomb({ tree, settings }: SessionsOptions, { record, usage, cwd }: Session): void {
+  const { title, spec, details, parentId, opener, depth, createdAt, baseCommit, windowId } = record;
+  const kept = { title, details, parentId, opener, depth, createdAt, baseCommit, windowId, usage };
+  if (!settings.get('sessions.recovery')) return;
+  try {
+    tree.add({ ...kept, id: randomUUID(), spec: { ...spec, cwd }, shelf: 'closed', shelvedAt: Date.now() });
+  } catch (error) {
+    // The swap goes on, and `resume` still finds the conversation.
+    log(`cannot keep the conversation of ${record.id} among the closed`, error);
+  }
+}
+
 export class Shelves {
   readonly #options: SessionsOptions;
   /** Those whose programs are still ending, or whose worktrees are being removed or made again. */
@@ -120,20 +133,6 @@ export class Shelves {
     throw new MaestroError('not_found', 'No session has been deleted. "unarchive" restores an archived one.');
   }
 
-  /** Before a swap: keeps the outgoing conversation as a closed session, which `reopen` puts beside this one. */
-  entomb({ record, usage, cwd }: Session): void {
-    const { title, spec, details, parentId, opener, depth, createdAt, baseCommit, windowId } = record;
-    const kept = { title, details, parentId, opener, depth, createdAt, baseCommit, windowId, usage };
-    if (!this.#options.settings.getOrDefault('sessions.recovery')) return;
-    this.#options.tree.add({
-      ...kept,
-      id: randomUUID(),
-      spec: { ...spec, cwd },
-      shelf: 'closed',
-      shelvedAt: Date.now(),
-    });
-  }
-
   #assertAtRest(caller: Caller, root: Session, force?: boolean): void {
     const busy = this.#options.tree.subtree(root).filter((session) => session !== caller.session && isBusy(session));
     if (force || busy.length === 0) return;
@@ -145,7 +144,8 @@ export class Shelves {
     const { tree, worktrees } = this.#options;
     const atRisk = await worktrees.workAtRisk(caller, tree.subtree(root));
     if (atRisk.length === 0) return;
-    const ways = '"merge" brings it back, "force" keeps the worktree, and "discard" with its branch throws it away.';
+    const ways =
+      '"merge" brings back what git can track, "force" keeps the worktree, and "discard" with its branch throws it away.';
     throw new MaestroError('work_at_risk', `${atRisk.join(' ')} ${ways}`);
   }
 

@@ -20,6 +20,7 @@ import handoffRequest from './prompts/handoff-request.md';
 import { byKind, PROVIDERS } from './providers/index.ts';
 import type { Session } from './session.ts';
 import { assertSameCall, assertSupported, modelOf, type Sessions, type SessionsOptions } from './sessions.ts';
+import { entomb } from './shelves.ts';
 import type { Turn } from './turns.ts';
 
 export interface SwapRequest extends Pick<LaunchSpec, 'model' | 'effort' | 'mode' | 'account'> {
@@ -241,6 +242,7 @@ export class Swaps {
       const { kind, agent } = session.provider;
       const others = (record.earlier ?? []).filter((each) => each.details.conversationId !== details.conversationId);
       const putAside = before.conversationId && before.conversationId !== details.conversationId;
+      if (putAside) entomb(this.#options, session);
       session.amend({
         spec,
         details: { title: before.title, ...details },
@@ -262,7 +264,6 @@ export class Swaps {
         sessionId: session.id,
         kind: spec.kind,
         accountId: spec.account,
-        putAside: putAside ? before.conversationId : undefined,
       });
     };
     await session.restart('The session was swapped.', change, () => this.#options.launcher.prepare(session, env));

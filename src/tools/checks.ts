@@ -2,6 +2,7 @@
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { request } from 'node:http';
+import { setTimeout as delay } from 'node:timers/promises';
 import { messageOf } from '../base/errors.ts';
 import {
   askProgram,
@@ -22,6 +23,7 @@ import type { Services } from './tool.ts';
 type Context = Surroundings & Pick<Services, 'daemon' | 'settings'>;
 
 const HTTP_LIMIT_MS = 5000;
+const LOGIN_LIMIT_MS = 10_000;
 const RESTART = 'Run "maestro daemon restart".';
 
 const AGENTS = PROVIDERS.filter(({ agent }) => agent);
@@ -43,6 +45,13 @@ function judgeVersion(program: string, printed: string, tested: string): Finding
   return ok(detail);
 }
 
+/** Undefined where that cannot be told, or not in time. */
+const isSignedIn = ({ agent }: Provider, program: string, env: Environment): Promise<boolean | undefined> =>
+  Promise.race([agent?.accounts?.inspect(program, env, true), delay(LOGIN_LIMIT_MS, undefined)]).then(
+    (inspection) => inspection?.signedIn,
+    () => undefined,
+  );
+
 const agentCheck = (provider: Provider): Check<Context> => ({
   group: 'agents',
   name: provider.kind,
@@ -56,7 +65,14 @@ const agentCheck = (provider: Provider): Check<Context> => ({
       const others = AGENTS.some((other) => isInstalled(other, env));
       return others ? ok('Not installed.') : warn('Not installed, nor is any other agent.', messageOf(error));
     }
-    return judgeVersion(program, await askProgram(program, ['--version'], env), provider.agent?.testedVersion ?? '');
+    const [printed, signedIn] = await Promise.all([
+      askProgram(program, ['--version'], env),
+      isSignedIn(provider, program, env),
+    ]);
+    const finding = judgeVersion(program, printed, provider.agent?.testedVersion ?? '');
+    if (signedIn !== false) return signedIn ? { ...finding, detail: `${finding.detail}; signed in` } : finding;
+    const signIn = `Run "${[provider.kind, ...(provider.agent?.accounts?.loginArgs ?? [])].join(' ')}".`;
+    return warn(`${finding.detail}; not signed in`, [signIn, finding.remedy].filter(Boolean).join(' '));
   },
 });
 

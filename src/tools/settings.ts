@@ -10,7 +10,7 @@ import { findKey, keyNamed, keysOfGroup } from '../base/settings/names.ts';
 import { marksOf, type SettingKey, TABLE } from '../base/settings/table.ts';
 import { flagsIn, valueFor } from '../base/settings/values.ts';
 import { existingFolder } from '../base/workspaces.ts';
-import { BeyondRights, forbidden } from '../sessions/rights.ts';
+import { demand, forbidden } from '../sessions/rights.ts';
 import { findTool } from './discovery.ts';
 import { flag } from './fields.ts';
 import { rowsOf } from './paging.ts';
@@ -49,10 +49,8 @@ function fileToChange(layers: Layers, inProject: boolean | undefined): SettingsF
 }
 
 function assertMayChange({ caller }: Call, key: SettingKey): void {
-  if (caller.role === 'owner' || caller.approved || marksOf(TABLE[key]).harmless) return;
-  const right = `change the setting ${key}`;
-  if (caller.role === 'session' && caller.session?.record.grants?.includes(right)) return;
-  throw new BeyondRights(right, `"${key}" is not a setting that an agent may change by itself.`);
+  if (caller.role !== 'owner' && !marksOf(TABLE[key]).harmless)
+    demand(caller, `change the setting ${key}`, `"${key}" is not a setting that an agent may change by itself.`);
 }
 
 const noteOf = (...remarks: (string | false | undefined)[]): string | undefined =>

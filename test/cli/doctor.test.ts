@@ -35,6 +35,7 @@ test('doctor passes a sound installation, and names each fault with its remedy',
   expect(sound).toMatchObject({ http: saying('ok', /takes the token/), codex: saying('ok', /Not installed/) });
 
   const state = env.MAESTRO_HOME ?? '';
+  program('claude', `[ "$1" = auth ] && echo '{"loggedIn": false}' || echo ${tested}`);
   program('codex', 'echo codex-cli 0.9.0');
   program('kimi', 'echo needs a newer Node >&2; exit 1');
   rmSync(join(home, 'bin/maestro'));
@@ -43,6 +44,7 @@ test('doctor passes a sound installation, and names each fault with its remedy',
   for (const path of [state, join(state, 'token')]) chmodSync(path, 0o755);
   expect(await doctor(world, '--skip-network')).toMatchObject({
     code: 1,
+    claude: saying('warn', /not signed in/, /claude auth login/),
     codex: saying('warn', /0\.9\.0.*tested with/, /Upgrade/),
     kimi: saying('fail', /needs a newer Node/),
     path: saying('warn', /no maestro on your PATH/),

@@ -183,7 +183,7 @@ describe('damaged state', () => {
 
   test('a torn line in a log loses nothing before or after it', async () => {
     const { world, id, folder } = await stoppedWithASession();
-    for (const file of [`turns/${id}.jsonl`, 'events/1.jsonl'])
+    for (const file of [`turns/${id}.jsonl`, `events/${readdirSync(join(folder, 'events')).at(-1)}`])
       appendFileSync(join(folder, file), '{"turns":[{"id":"to');
     expect((await world.cli(['read', id])).stdout).toBe('kept\n');
     await world.json(['send', id, 'echo later', '--wait']);

@@ -9,7 +9,7 @@ import { openStore, type Store } from '../../base/store.ts';
 import type { Worktree } from '../../base/worktrees/model.ts';
 import type { Caller } from '../caller.ts';
 import type { Parts } from '../parts.ts';
-import { BeyondRights } from '../rights.ts';
+import { BeyondRights, demand } from '../rights.ts';
 
 const FORMAT = 1;
 /** The digests follow, so that an approval holds for the very commands that the owner was shown. */
@@ -28,11 +28,6 @@ const digestsIn = (right: string): string[] => (right.startsWith(RUN) ? right.sl
 
 /** Quoted, so that no control character can hide a part. */
 const shown = (commands: Command[]): string => commands.map(({ text }) => JSON.stringify(text)).join(', ');
-
-function demand({ approved, role, session }: Caller, right: string, refusal: string): void {
-  if (!approved && !(role === 'session' && session?.record.grants?.includes(right)))
-    throw new BeyondRights(right, refusal);
-}
 
 export class Permits {
   readonly #parts: Parts;
