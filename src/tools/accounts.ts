@@ -298,7 +298,8 @@ const capacity = defineTool({
     providers: z
       .array(capacitySchema)
       .describe(
-        '`{provider, hasRoom, accounts, available, sessions, headroom5h, headroom7d, nextResetAt}` for each. Headroom is the most that one available account is known to have left, in percent, or null.',
+        '`{provider, hasRoom, accounts, available, sessions, headroom5h, headroom7d, nextResetAt}` for each. ' +
+          'Headroom is the most that one available account is known to have left, in percent, or null.',
       ),
   }),
   cli: { verb: 'accounts capacity', print: 'providers', examples: ['accounts capacity --provider claude'] },

@@ -9,6 +9,7 @@ import type { Environment } from '../../../base/home.ts';
 import { parseJson, readJson } from '../../../base/lines.ts';
 import { runProgram } from '../../../base/programs.ts';
 import type { AccountSupport, Inspection } from '../provider.ts';
+import { sharedEntries } from '../shared-entries.ts';
 import type { ClaudeState } from './signals.ts';
 
 const CONVERSATIONS = 'projects';
@@ -31,8 +32,15 @@ const tableSchema = z.record(z.string(), z.unknown());
 
 type Table = z.infer<typeof tableSchema>;
 
-const named = (names: string): z.ZodObject =>
-  z.object(Object.fromEntries(names.split(' ').map((name) => [name, z.unknown().optional()])));
+const named = (...lists: string[]): z.ZodObject =>
+  z.object(
+    Object.fromEntries(
+      lists
+        .join(' ')
+        .split(' ')
+        .map((name) => [name, z.unknown().optional()]),
+    ),
+  );
 
 /** The state file holds the login's identity too, so it cannot be linked. */
 const settingsSchema = named('mcpServers theme editorMode verbose autoCompactEnabled preferredNotifChannel').extend({
@@ -40,7 +48,8 @@ const settingsSchema = named('mcpServers theme editorMode verbose autoCompactEna
     .record(
       z.string(),
       named(
-        'mcpServers disabledMcpServers enabledMcpjsonServers disabledMcpjsonServers allowedTools hasTrustDialogAccepted hasClaudeMdExternalIncludesApproved hasClaudeMdExternalIncludesWarningShown',
+        'mcpServers disabledMcpServers enabledMcpjsonServers disabledMcpjsonServers allowedTools',
+        'hasTrustDialogAccepted hasClaudeMdExternalIncludesApproved hasClaudeMdExternalIncludesWarningShown',
       ).catch({}),
     )
     .optional(),
@@ -95,8 +104,11 @@ export const accounts: AccountSupport<ClaudeState> = {
   homeVariable: 'CLAUDE_CONFIG_DIR',
   homeIn,
   overriding: [...OVERRIDING, 'CLAUDE_SECURESTORAGE_CONFIG_DIR'],
-  shared:
-    /^(settings(\.local)?\.json|keybindings\.json|[^.].*\.(md|sh|py|[cm]?[jt]s)|skills|commands|agents|agent-memory|rules|hooks|scripts|output-styles|themes|workflows|plugins|plans|tasks|todos|file-history|history\.jsonl)$/,
+  shared: sharedEntries(
+    'settings.json settings.local.json keybindings.json history.jsonl',
+    'skills commands agents agent-memory rules hooks scripts output-styles themes workflows plugins',
+    'plans tasks todos file-history',
+  ),
   lasting: [CONVERSATIONS],
   furnish,
   loginArgs: ['auth', 'login'],

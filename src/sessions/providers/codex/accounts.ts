@@ -7,6 +7,7 @@ import type { Environment } from '../../../base/home.ts';
 import { readJson } from '../../../base/lines.ts';
 import { runProgram } from '../../../base/programs.ts';
 import type { AccountSupport, Inspection } from '../provider.ts';
+import { sharedEntries } from '../shared-entries.ts';
 import { askAppServer } from './app-server.ts';
 import { CONVERSATIONS, codexHome, readConfig } from './home.ts';
 import type { CodexState } from './signals.ts';
@@ -91,8 +92,10 @@ export const accounts: AccountSupport<CodexState> = {
   homeVariable: 'CODEX_HOME',
   homeIn: codexHome,
   overriding: ['CODEX_API_KEY', 'CODEX_ACCESS_TOKEN'],
-  shared:
-    /^((.+\.)?config\.toml|hooks\.json|[^.].*\.(md|sh|py|[cm]?[jt]s)|skills|prompts|rules|agents|hooks|plugins|themes|memories|worktrees|archived_sessions|thread-writer-locks|history\.jsonl|session_index\.jsonl)$/,
+  shared: sharedEntries(
+    'config.toml *.config.toml hooks.json history.jsonl session_index.jsonl',
+    'skills prompts rules agents hooks plugins themes memories worktrees archived_sessions thread-writer-locks',
+  ),
   lasting: [CONVERSATIONS],
   assertUsable,
   loginArgs: ['login'],

@@ -6,6 +6,7 @@ import { MaestroError } from '../../../base/errors.ts';
 import type { Environment } from '../../../base/home.ts';
 import { readJson } from '../../../base/lines.ts';
 import type { AccountSupport } from '../provider.ts';
+import { sharedEntries } from '../shared-entries.ts';
 import { merged, type Table, tableAt } from './settings.ts';
 import { readSettings } from './shadow-home.ts';
 import type { KimiState } from './signals.ts';
@@ -37,18 +38,19 @@ export function accountConfig(home: string, usersHome: string, model: string | u
   const alias = model || [users.default_model, own.default_model].find((each) => usesLogin(config, each));
   if (usesLogin(config, alias)) return { ...config, default_model: alias };
   const known = Object.keys(tableAt(both, 'models')).filter((each) => usesLogin(config, each));
-  throw new MaestroError(
-    'invalid_input',
-    `${model ? `The model "${model}"` : 'The default model'} does not use the account's login. These do: ${known.join(', ') || 'none, so sign it in with "accounts reauth"'}.`,
-  );
+  const which = model ? `The model "${model}"` : 'The default model';
+  const others = known.join(', ') || 'none, so sign it in with "accounts reauth"';
+  throw new MaestroError('invalid_input', `${which} does not use the account's login. These do: ${others}.`);
 }
 
 export const accounts: AccountSupport<KimiState> = {
   homeVariable: 'KIMI_CODE_HOME',
   homeIn,
   overriding: ['KIMI_MODEL_NAME', 'KIMI_MODEL_API_KEY', 'KIMI_API_KEY'],
-  shared:
-    /^(mcp(\.maestro)?\.json|tui(\.maestro)?\.toml|[^.].*\.(md|sh|py|[cm]?[jt]s)|region|skills|agents|commands|hooks|themes|plugins|bin|workspace-trust|user-history|session_index\.jsonl)$/,
+  shared: sharedEntries(
+    'mcp.json mcp.maestro.json tui.toml tui.maestro.toml region session_index.jsonl',
+    'skills agents commands hooks themes plugins bin workspace-trust user-history',
+  ),
   lasting: ['sessions', 'blobs', 'files', 'worktrees'],
   loginArgs: ['login'],
   hasLoginFile,
