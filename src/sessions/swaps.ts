@@ -7,6 +7,7 @@ import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { MaestroError, messageOf } from '../base/errors.ts';
 import type { Environment } from '../base/home.ts';
+import { Listeners } from '../base/listeners.ts';
 import { log } from '../base/log.ts';
 import { isWider, type Mode } from '../base/modes.ts';
 import { type Caller, senderOf } from './caller.ts';
@@ -41,6 +42,8 @@ const isSameConversation = (before: Details, after: Details): boolean =>
   before.conversationId !== undefined && before.conversationId === after.conversationId;
 
 export class Swaps {
+  /** Fires while the record still describes a conversation that a swap is about to put aside. */
+  readonly puttingAside = new Listeners<Session>();
   readonly #options: SessionsOptions;
   readonly #sessions: Sessions;
   readonly #underWay = new Map<Session, Promise<void>>();
@@ -241,6 +244,7 @@ export class Swaps {
       const { kind, agent } = session.provider;
       const others = (record.earlier ?? []).filter((each) => each.details.conversationId !== details.conversationId);
       const putAside = before.conversationId && before.conversationId !== details.conversationId;
+      if (putAside) this.puttingAside.emit(session);
       session.amend({
         spec,
         details: { title: before.title, ...details },
