@@ -53,7 +53,7 @@ export class Callers {
     const role = within === 'owner' ? widest : within;
     // One CLI process is one call, so an outside agent's calls share the identity of all such.
     const identity = role === 'session' && session ? session.id : via === 'cli' ? role : randomUUID();
-    const caller: Caller = { role, session, identity, cwd, environment: async () => env };
+    const caller: Caller = { role, session, identity, cwd, pid, environment: async () => env };
     return via === 'cli'
       ? { caller, pageChars: CLI_PAGE_CHARS, patienceMs: () => Infinity }
       : this.#unconfigured(caller);

@@ -90,7 +90,8 @@ export async function serveDaemon(home: Home, hosts: Hosts): Promise<void> {
     windows: new Windows(basics),
   };
   const sessions = new Sessions(parts);
-  const shelves = new Shelves(parts);
+  const processes = new Processes(parts);
+  const shelves = new Shelves(parts, processes);
   const desktop = new Desktop(parts);
   const snoozes = new Snoozes(desktop);
   const swaps = new Swaps(parts, sessions);
@@ -115,10 +116,9 @@ export async function serveDaemon(home: Home, hosts: Hosts): Promise<void> {
     }),
     async stop({ all = false, restart = false }) {
       log(all ? 'stopping, with all sessions' : 'stopping');
+      const running = tree.live.filter((session) => session.running);
       if (all)
-        await Promise.all(
-          tree.live.filter(({ running }) => running).map((session) => session.stop('maestro was stopped.')),
-        );
+        await processes.closing('all', () => Promise.all(running.map((each) => each.stop('maestro was stopped.'))));
       await hosts.current?.call('leave', { all }).catch(() => {});
       setTimeout(() => process.exit(0), FAREWELL_MS);
       setImmediate(() => sockets.close(!restart).then(() => process.exit(0)));
@@ -126,7 +126,7 @@ export async function serveDaemon(home: Home, hosts: Hosts): Promise<void> {
   };
   const services: Services = {
     ...parts,
-    processes: new Processes(parts),
+    processes,
     timeline: new Timeline(parts),
     desktop,
     shelves,

@@ -12,6 +12,8 @@ export interface Caller {
   /** Tells one caller from another: for keys, and for what each has been told. */
   identity: string;
   cwd: string;
+  /** Of the CLI or bridge that calls. */
+  pid?: number;
   /** The owner has allowed this very call, beyond the caller's rights. */
   approved?: boolean;
   environment(): Promise<Environment>;

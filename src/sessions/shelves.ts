@@ -8,6 +8,7 @@ import type { Caller } from './caller.ts';
 import { assertRoomFor, assertRoomUnder, heightOf } from './limits.ts';
 import { type Closing, PUT_AWAY, type Shelf } from './model.ts';
 import { withdrawNotice } from './notices.ts';
+import type { Processes } from './processes/processes.ts';
 import type { Session } from './session.ts';
 import type { SessionsOptions } from './sessions.ts';
 import type { Released } from './worktrees/worktrees.ts';
@@ -57,12 +58,14 @@ export function entomb({ tree, settings }: SessionsOptions, { record, usage, cwd
 
 export class Shelves {
   readonly #options: SessionsOptions;
+  readonly #processes: Processes;
   /** Those whose programs are still ending, or whose worktrees are being removed or made again. */
   readonly #moving = new Map<Session, Promise<unknown>>();
   readonly #putOff = new Map<Session, Unsubscribe>();
 
-  constructor(options: SessionsOptions) {
+  constructor(options: SessionsOptions, processes: Processes) {
     this.#options = options;
+    this.#processes = processes;
   }
 
   /** Takes up the closings that an earlier daemon had put off. */
@@ -180,12 +183,13 @@ export class Shelves {
     }));
     for (const session of sessions) this.#followClosing(session);
     const ids = childrenFirst(sessions).map(({ id }) => id);
-    const stops = live.map((session) => session.stop(`The session was ${PUT_AWAY[shelf].word}.`));
+    const why = `The session was ${PUT_AWAY[shelf].word}.`;
+    const stopped = this.#processes.closing(sessions, () => Promise.all(live.map((session) => session.stop(why))));
     for (const sessionId of ids) events.append(`session.${shelf}`, { sessionId });
     // The caller knows how those turns have ended.
     for (const { turnId } of cutShort) withdrawNotice(caller?.session, 'result', turnId);
     return this.#whileMoving(sessions, async () => {
-      await Promise.all(stops);
+      await stopped;
       const { removed, kept } = shelf === 'stashed' ? NONE : await worktrees.release(caller, sessions, discard);
       for (const session of sessions) session.unload();
       if (purge) tree.erase(sessions);

@@ -18,6 +18,9 @@ import {
 import type { Fact } from './providers/provider.ts';
 
 const FORMAT = 1;
+/** A longer result stays in memory only while those who waited for it are likely to read it. */
+const MAX_KEPT_CHARS = 16_384;
+const LONG_RESULT_MS = 1000;
 
 const turnSchema = z.object({
   id: z.string(),
@@ -151,7 +154,8 @@ export class Turns {
   }
 
   get(id: string): Turn | undefined {
-    const known = this.#open.get(id) ?? (this.#latest?.id === id ? this.#latest : this.#changed.get(id));
+    const known =
+      this.#open.get(id) ?? (this.#latest?.id === id && this.#latest.ending ? this.#latest : this.#changed.get(id));
     const offset = this.#ended.get(id);
     if (known || offset === undefined) return known;
     const [line] = this.#log.read(offset);
@@ -272,5 +276,12 @@ export class Turns {
     if (turn.state !== 'ended') this.#open.set(turn.id, turn);
     else this.#open.delete(turn.id);
     if (turn.ending && !turn.quiet) this.#latest = { ...turn, message: undefined };
+    if ((turn.ending?.text.length ?? 0) > MAX_KEPT_CHARS) this.#unloadLater(turn.id);
+  }
+
+  #unloadLater(id: string): void {
+    setTimeout(() => {
+      if (this.#latest?.id === id && this.#ended.has(id)) this.#latest = { ...this.#latest, ending: undefined };
+    }, LONG_RESULT_MS).unref();
   }
 }

@@ -16,7 +16,7 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
     expect(await client.callTool({ name: 'list', arguments: { fulll: true } })).toMatchObject({
       isError: true,
       structuredContent: {
-        error: { code: 'invalid_input', message: expect.stringContaining('target, full, archived, limit') },
+        error: { code: 'invalid_input', message: expect.stringContaining('target, full, stashed') },
       },
     });
   });

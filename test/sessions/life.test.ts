@@ -54,7 +54,7 @@ test('child, sibling and parent place a session, and archive takes a subtree, ch
   const sibling = (await mcp.ask(child, 'maestro open --sibling')).text;
   const grandchild = await world.open(['--parent', child, '--prompt', latch(world).command]);
   const sessions = await world.json(['list', '--full']);
-  expect(sessions).toMatchObject([{ parentId: null }, { parentId: root }, { parentId: root }, { parentId: child }]);
+  expect(sessions).toMatchObject([{ parentId: null }, { parentId: root }, { parentId: child }, { parentId: root }]);
 
   await expect(mcp.call('archive', { target: root })).rejects.toMatchObject({ code: 'busy' });
   const { reply } = await underWay(mcp, 'wait', { target: grandchild });

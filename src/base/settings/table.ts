@@ -1,10 +1,5 @@
 // Every setting, with its type, its default and who may give it.
 import * as z from 'zod';
-import { ACCOUNTS_KEYS } from '../keys/accounts.ts';
-import { DESKTOP_KEYS } from '../keys/desktop.ts';
-import { PROCESSES_KEYS } from '../keys/processes.ts';
-import { TREE_KEYS } from '../keys/tree.ts';
-import { WORKTREES_KEYS } from '../keys/worktrees.ts';
 import { MODES } from '../modes.ts';
 
 /** What `.meta()` may say of a key. One with no marks is the user's alone to give. */
@@ -23,6 +18,12 @@ export interface Marks extends z.GlobalMeta {
 
 const limit = (value: number, meaning: string, most = 1_000_000): z.ZodDefault<z.ZodInt> =>
   z.int().min(1).max(most).default(value).describe(meaning);
+
+const command = (meaning: string): z.ZodDefault<z.ZodArray<z.ZodString>> =>
+  z
+    .array(z.string().min(1))
+    .default([])
+    .describe(`${meaning}, and its arguments, where \`{path}\` stands for the folder. Empty: the first one found.`);
 
 export const settingsSchema = z
   .strictObject({
@@ -68,11 +69,66 @@ export const settingsSchema = z
       .default(13)
       .describe("Text size in pixels, kept for a dashboard. Nothing uses it yet: `attach` has your terminal's font.")
       .meta({ project: true, harmless: true }),
-    ...TREE_KEYS,
-    ...WORKTREES_KEYS,
-    ...ACCOUNTS_KEYS,
-    ...PROCESSES_KEYS,
-    ...DESKTOP_KEYS,
+    'sessions.closeCountdownSeconds': z
+      .number()
+      .min(0)
+      .max(3600)
+      .default(0)
+      .describe('How long a session runs on after `archive` or `stash`, during which that can be taken back.'),
+    'sessions.recovery': z
+      .boolean()
+      .default(true)
+      .describe('Keep deleted sessions, so that `reopen` can bring them back.'),
+    'worktrees.setup': z
+      .string()
+      .default('')
+      .describe(
+        "A shell command to run in each new worktree before its session starts. A project's own needs approval.",
+      )
+      .meta({ project: true }),
+    'worktrees.setupSeconds': z
+      .number()
+      .positive()
+      .max(86_400)
+      .default(600)
+      .describe('How long that command may take.')
+      .meta({ project: true }),
+    'worktrees.copyMegabytes': z
+      .number()
+      .positive()
+      .default(2048)
+      .describe('How much `.worktreeinclude` may copy into one worktree.'),
+    'accounts.onLimit': z
+      .enum(['stop', 'wait', 'move'])
+      .default('stop')
+      .describe(
+        'What becomes of a turn that meets a usage limit: it fails, waits for the reset, or moves to an account with room.',
+      ),
+    'processes.keep': z
+      .array(z.string().trim().min(1))
+      .default([])
+      .describe(
+        'Programs, such as `tmux`, that neither closing a session nor `reap` ends. All that runs below them stays too.',
+      ),
+    'notifications.desktop': z
+      .boolean()
+      .default(true)
+      .describe('Show a desktop notification when a session needs you, or an agent of yours finishes.')
+      .meta({ harmless: true }),
+    'notifications.gapSeconds': z
+      .number()
+      .min(0)
+      .max(3600)
+      .default(10)
+      .describe('The least time between two desktop notifications. What happens meanwhile is told in one.')
+      .meta({ harmless: true }),
+    'reveal.finder': command('The file manager for `reveal`'),
+    'reveal.terminal': command('The terminal for `reveal`'),
+    'reveal.editor': command('The editor for `reveal`'),
+    'logging.level': z
+      .enum(['info', 'debug'])
+      .default('info')
+      .describe("`debug` adds every event to the log, and a terminal's size and screen to a `render-mark`."),
     'limits.depth': limit(4, 'Levels in the session tree.').meta({ strict: true }),
     'limits.children': limit(16, 'Live children of one session.').meta({ strict: true }),
     'limits.agents': limit(64, 'Agents running at once.'),

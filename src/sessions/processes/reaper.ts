@@ -47,7 +47,7 @@ async function realPathOf(caller: Caller, given: string): Promise<string> {
 }
 
 /** The caller with its ancestors, and the rest of its pipeline, which is to read the reply. */
-async function callersOwn({ pid }: Caller & { pid?: number }, entries: ProcessEntry[]): Promise<Set<number>> {
+async function callersOwn({ pid }: Caller, entries: ProcessEntry[]): Promise<Set<number>> {
   const own = entries.find((entry) => entry.pid === pid);
   if (!own) return new Set();
   const pipeline = entries.filter(
