@@ -8,7 +8,14 @@ export default defineConfig({
     maxWorkers: 2,
     projects: [
       { test: { ...limits, name: 'core', include: ['test/**/*.test.ts'], exclude: ['test/agents', 'test/package'] } },
-      { test: { ...limits, name: 'shells', include: ['test/sessions/shell*.test.ts'], env: { EVERY_SHELL: '1' } } },
+      {
+        test: {
+          ...limits,
+          name: 'shells',
+          include: ['test/sessions/shell*.test.ts', 'test/base/process-readers.test.ts'],
+          env: { EVERY_SHELL: '1' },
+        },
+      },
       { test: { ...limits, testTimeout: 120_000, name: 'agents', include: ['test/agents/*.test.ts'] } },
       { test: { name: 'package', include: ['test/package/*.test.ts'], testTimeout: 300_000 } },
     ],

@@ -8,10 +8,13 @@ import { createScratch } from '../../fixtures/scratch.ts';
 import { systemProcesses } from '../../src/base/processes.ts';
 import { parseLsof, parsePs, psReader } from '../../src/base/ps-reader.ts';
 
-test.each([
-  ["the system's own reader", systemProcesses],
-  ['the reader for macOS', psReader],
-])('%s describes a real process, and knows it from a later one with its pid', async (_name, reader) => {
+/** The reader for macOS needs lsof, which "npm test" does without. */
+const READERS = Object.entries({
+  "the system's own reader": systemProcesses,
+  ...(process.env.EVERY_SHELL && { 'the reader for macOS': psReader }),
+});
+
+test.each(READERS)('%s describes a real process, and knows it from a later one with its pid', async (_name, reader) => {
   const { root, remove } = createScratch();
   const cwd = join(root, 'wörk tree');
   mkdirSync(cwd);
