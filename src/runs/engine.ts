@@ -1,0 +1,228 @@
+// Takes runs from accepted to ended. Each stage is on disk before the next, so a new daemon goes on where the last one was.
+import { randomUUID } from 'node:crypto';
+import { join } from 'node:path';
+import { atTime } from '../base/clock.ts';
+import { messageOf } from '../base/errors.ts';
+import type { Environment } from '../base/home.ts';
+import { Listeners, until } from '../base/listeners.ts';
+import { log } from '../base/log.ts';
+import { type Ending, PUT_AWAY } from '../sessions/model.ts';
+import type { Session } from '../sessions/session.ts';
+import type { Sessions, SessionsOptions } from '../sessions/sessions.ts';
+import type { Shelves } from '../sessions/shelves.ts';
+import { Attachments } from './attachments.ts';
+import { Environments } from './environments.ts';
+import { RunHistory } from './history.ts';
+import { Journal } from './journal.ts';
+import { type Run, type Step, stepsOf, type Verdict } from './model.ts';
+import { callerOf, resultOf, type StepParts, startStep } from './steps.ts';
+
+export type NewRun = Omit<Run, 'id' | 'createdAt' | 'startedAt' | 'endedAt' | 'workspace'>;
+
+export interface EngineParts extends SessionsOptions {
+  sessions: Sessions;
+  shelves: Shelves;
+}
+
+function verdictOf({ outcome, text, report, exitCode }: Ending): Verdict {
+  const silence = exitCode === undefined ? `The turn was ${outcome}.` : `The command exited with code ${exitCode}.`;
+  const words = [report?.summary, text].filter(Boolean).join('\n\n');
+  return outcome === 'completed' ? { status: 'completed', report: words } : { status: 'failed', report: words || silence };
+}
+
+export class Engine {
+  readonly ended = new Listeners<Run>();
+  readonly history: RunHistory;
+  readonly environments = new Environments();
+  readonly #parts: EngineParts & StepParts;
+  readonly #journal: Journal;
+  readonly #underWay = new Map<Run, AbortController>();
+  #state: 'recovering' | 'serving' | 'halted' = 'recovering';
+  #startsSoon = false;
+
+  constructor(parts: EngineParts) {
+    const folder = join(parts.home.stateDir, 'runs');
+    const attachments = new Attachments(join(folder, 'attachments'));
+    this.#parts = { ...parts, attachments, environments: this.environments };
+    this.#journal = new Journal(join(folder, 'open.jsonl'));
+    this.history = new RunHistory(join(folder, 'past'));
+  }
+
+  /** By id, oldest first. */
+  get open(): ReadonlyMap<string, Run> {
+    return this.#journal.open;
+  }
+
+  /** Once the sessions have been taken up again. */
+  recover(): void {
+    this.#state = 'serving';
+    for (const run of this.open.values()) if (run.startedAt || run.verdict) this.#begin(run);
+    this.#startQueued();
+  }
+
+  /** The daemon is stopping: what happens to sessions from now on is for the next one to judge. */
+  halt(): void {
+    this.#state = 'halted';
+  }
+
+  idByKey(key: string): string | undefined {
+    for (const run of this.open.values()) if (run.key === key) return run.id;
+    return this.history.index.byKey.get(key)?.id;
+  }
+
+  /** On disk before it returns. One that has a verdict already is only recorded. `env` is that of whoever starts it. */
+  submit(fields: NewRun, env?: Environment): Run {
+    const { settings, attachments } = this.#parts;
+    const id = randomUUID();
+    const run: Run = { ...fields, id, createdAt: Date.now() };
+    if (run.verdict) {
+      this.#record(run);
+      return run;
+    }
+    const count = this.open.size + 1;
+    settings.enforce('limits.openRuns', count, `That would make ${count} open runs`, 'Wait for some');
+    run.attachment = attachments.store(run);
+    this.#journal.save(run);
+    if (env) this.environments.give(run, env);
+    this.#emit('run.queued', run);
+    this.#startQueued();
+    return run;
+  }
+
+  /** Resolves once it has ended, by this verdict or by one that came first. */
+  async stop(run: Run, verdict: Verdict): Promise<void> {
+    if (!this.open.has(run.id)) return;
+    this.#judge(run, verdict);
+    if (!this.#underWay.has(run)) this.#begin(run);
+    await until([this.ended], () => !this.open.has(run.id), Infinity);
+  }
+
+  #startQueued(): void {
+    if (this.#startsSoon) return;
+    this.#startsSoon = true;
+    // After the reply that accepts a run.
+    setImmediate(() => {
+      this.#startsSoon = false;
+      const most = this.#parts.settings.get('limits.runs');
+      const ahead = new Set<string | undefined>();
+      for (const run of this.open.values()) {
+        if (this.#underWay.size >= most || this.#state !== 'serving') return;
+        if (!this.#underWay.has(run) && !(run.serial && ahead.has(run.automationId))) this.#begin(run);
+        ahead.add(run.automationId);
+      }
+    });
+  }
+
+  #begin(run: Run): void {
+    const stopping = new AbortController();
+    this.#underWay.set(run, stopping);
+    this.#execute(run, stopping.signal)
+      .catch((error) => this.#judge(run, { status: 'failed', report: messageOf(error) }))
+      .then(() => this.#clearUp(run))
+      // It stays open and keeps its place, and the next daemon tries again.
+      .catch((error) => log(`cannot end run ${run.id}`, error));
+  }
+
+  async #execute(run: Run, signal: AbortSignal): Promise<void> {
+    if (run.verdict) return;
+    if (!run.startedAt) {
+      run.startedAt = Date.now();
+      this.#journal.save(run);
+      this.#emit('run.started', run);
+    }
+    const { startedAt, timeLimit } = run;
+    const overdue = (): void =>
+      this.#judge(run, { status: 'failed', report: `It was stopped at its time limit of ${timeLimit} seconds.` });
+    const cancel = timeLimit ? atTime(startedAt + timeLimit * 1000, overdue) : undefined;
+    try {
+      for (const step of stepsOf(run)) {
+        await this.#take(run, step, signal);
+        if (step.result?.outcome !== 'completed') break;
+      }
+    } finally {
+      cancel?.();
+    }
+    const last = stepsOf(run).findLast(({ result }) => result)?.result;
+    this.#judge(run, last ? verdictOf(last) : { status: 'completed', report: '' });
+  }
+
+  async #take(run: Run, step: Step, signal: AbortSignal): Promise<void> {
+    const { tree } = this.#parts;
+    if (!step.sessionId) {
+      await startStep(this.#parts, run, step, signal);
+      this.#journal.save(run);
+    }
+    const session = tree.byId(step.sessionId);
+    const isOver = (): boolean => {
+      if (this.#state === 'halted') return false;
+      const { shelf = 'closed' } = session?.record ?? {};
+      if (shelf !== 'live') this.#judge(run, { status: 'stopped', report: `Its session was ${PUT_AWAY[shelf].word}.` });
+      else step.result ??= session && resultOf(this.#parts, session, step.turnId);
+      return signal.aborted || step.result !== undefined;
+    };
+    if (signal.aborted) return;
+    // A change is judged once it is whole, as when a child's result has been queued for its parent.
+    const settled = new Listeners();
+    const unsubscribe = tree.changed.add((changed) => {
+      if (session && tree.descendsFrom(changed, session)) queueMicrotask(() => settled.emit());
+    });
+    await until([settled], isOver, Infinity, signal).finally(unsubscribe);
+  }
+
+  /** The first verdict holds. */
+  #judge(run: Run, verdict: Verdict): void {
+    if (run.verdict || this.#state === 'halted') return;
+    run.verdict = verdict;
+    try {
+      this.#journal.save(run);
+    } catch (error) {
+      log(`cannot save run ${run.id}`, error);
+    }
+    this.#underWay.get(run)?.abort();
+  }
+
+  async #clearUp(run: Run): Promise<void> {
+    const { tree, shelves, worktrees, attachments } = this.#parts;
+    if (this.#state === 'halted') return;
+    const caller = callerOf(run, () => this.environments.whole(run));
+    const own = (): Session[] => tree.live.filter(({ record }) => record.runId === run.id);
+    // A session that could not be started has left no id in its step.
+    const [step] = stepsOf(run).filter(({ sessionId }) => !sessionId);
+    if (step) step.sessionId = own().at(-1)?.id;
+    if (run.verdict?.status === 'promoted') for (const session of own()) session.change({ runId: undefined });
+    else attachments.remove(run);
+    for (const session of own()) {
+      session.markRead();
+      await shelves.shelve(caller, session, { shelf: 'archived', force: true, instant: true, keepsWorktrees: true });
+    }
+    const { workspace } = run;
+    if (workspace?.branch) {
+      const kept = await worktrees.releaseAt(caller, workspace.path);
+      run.workspace = { ...workspace, kept, removed: !kept };
+    }
+    this.#record(run);
+    this.#underWay.delete(run);
+    this.#startQueued();
+  }
+
+  #record(run: Run): void {
+    run.endedAt = Date.now();
+    // The verdict has the reply, and the session's transcript the data.
+    const tasks = run.tasks.map((task) => ({
+      ...task,
+      steps: task.steps.map(({ result, ...step }) => ({ ...step, result: result && { ...result, text: '' } })),
+    }));
+    this.history.write({ ...run, tasks, attachment: run.attachment && { ...run.attachment, text: undefined } });
+    if (this.open.has(run.id)) this.#journal.close(run);
+    this.#emit('run.ended', run);
+    this.ended.emit(run);
+  }
+
+  #emit(type: string, { id: runId, automationId, trigger, verdict }: Run): void {
+    try {
+      this.#parts.events.append(type, { runId, automationId, trigger, status: verdict?.status });
+    } catch (error) {
+      log(`cannot log ${type}`, error);
+    }
+  }
+}

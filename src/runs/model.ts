@@ -1,0 +1,72 @@
+// A run: a checkpointed execution of tasks, each a list of steps. An automation's is one task of one step.
+import * as z from 'zod';
+import { endingSchema, launchSpecSchema, ROLES } from '../sessions/model.ts';
+
+export const OPEN_STATUSES = ['queued', 'running', 'needs-input'] as const;
+export const END_STATUSES = ['completed', 'failed', 'stopped', 'promoted', 'skipped'] as const;
+export const RUN_STATUSES = [...OPEN_STATUSES, ...END_STATUSES] as const;
+export const TRIGGERS = ['manual', 'schedule', 'webhook'] as const;
+
+export type RunStatus = (typeof RUN_STATUSES)[number];
+
+const stepSchema = z.object({
+  id: z.string(),
+  spec: launchSpecSchema.omit({ cwd: true, login: true }),
+  prompt: z.string(),
+  sessionId: z.string().optional(),
+  turnId: z.string().optional(),
+  result: endingSchema.optional(),
+});
+
+export type Step = z.infer<typeof stepSchema>;
+
+const taskSchema = z.object({ id: z.string(), title: z.string(), steps: z.array(stepSchema) });
+
+export type Task = z.infer<typeof taskSchema>;
+
+const verdictSchema = z.object({
+  status: z.enum(END_STATUSES),
+  /** The last step's reply, or why the run did not get that far. */
+  report: z.string(),
+});
+
+export type Verdict = z.infer<typeof verdictSchema>;
+
+export const runSchema = z.object({
+  id: z.string(),
+  name: z.string(),
+  automationId: z.string().optional(),
+  trigger: z.enum(TRIGGERS),
+  /** Of runs with one key, only the first is made. */
+  key: z.string().optional(),
+  /** It waits until no earlier run of its automation is open. */
+  serial: z.boolean().optional(),
+  /** Whose words the prompts are. */
+  role: z.enum(ROLES),
+  cwd: z.string(),
+  worktree: z.boolean(),
+  timeLimit: z.number(),
+  /** Set if its sessions have the least rights. These are the tools and variables that they get beyond those. */
+  confined: z.object({ tools: z.array(z.string()), variables: z.array(z.string()) }).optional(),
+  /** Untrusted data for its steps. Text that is too long to stand here is in a file. */
+  attachment: z.object({ what: z.string(), event: z.string().optional(), text: z.string().optional() }).optional(),
+  tasks: z.array(taskSchema),
+  /** Where its steps work. `kept` says why a worktree has outlived the run. */
+  workspace: z
+    .object({ path: z.string(), branch: z.string().optional(), removed: z.boolean().optional(), kept: z.string().optional() })
+    .optional(),
+  createdAt: z.number(),
+  startedAt: z.number().optional(),
+  /** Stored before the run is cleared up, so that a restart cannot change it. */
+  verdict: verdictSchema.optional(),
+  endedAt: z.number().optional(),
+});
+
+export type Run = z.infer<typeof runSchema>;
+
+export const stepsOf = ({ tasks }: Run): Step[] => tasks.flatMap(({ steps }) => steps);
+
+/** That of the step that is under way, or else of the last one that had a session. */
+export const sessionIdOf = (run: Run): string | undefined => stepsOf(run).findLast((step) => step.sessionId)?.sessionId;
+
+export const nameOf = ({ id, name }: Run): string => `${id.slice(0, 8)} "${name}"`;

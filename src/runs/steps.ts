@@ -1,0 +1,98 @@
+// One step of a run: an ordinary session, from its start until it has come to rest.
+import { MaestroError } from '../base/errors.ts';
+import { until } from '../base/listeners.ts';
+import type { Caller } from '../sessions/caller.ts';
+import type { Ending } from '../sessions/model.ts';
+import { byKind, PROVIDERS } from '../sessions/providers/index.ts';
+import { rightToUse } from '../sessions/rights.ts';
+import type { Session } from '../sessions/session.ts';
+import type { Sessions, SessionsOptions } from '../sessions/sessions.ts';
+import type { Attachments } from './attachments.ts';
+import type { Environments } from './environments.ts';
+import type { Run, Step } from './model.ts';
+
+export interface StepParts extends SessionsOptions {
+  sessions: Sessions;
+  environments: Environments;
+  attachments: Attachments;
+}
+
+/** Whoever made the run had the rights for all that it does. Untrusted data makes its words nobody's command. */
+export const callerOf = (run: Run, environment: Caller['environment']): Caller => ({
+  role: run.role === 'owner' && !run.attachment ? 'owner' : 'outside',
+  identity: `run ${run.id}`,
+  cwd: run.cwd,
+  approved: true,
+  environment,
+});
+
+function hasRoom({ tree, settings }: StepParts, { spec }: Step): boolean {
+  const agents = (): number => tree.live.filter(({ provider, running }) => provider.agent && running).length;
+  const fits = tree.live.length < settings.getOrDefault('limits.sessions');
+  return fits && (!byKind(PROVIDERS, spec.kind).agent || agents() < settings.get('limits.agents'));
+}
+
+/** A repeat, after a restart, finds the worktree and the session that the first try made. */
+function open(parts: StepParts, run: Run, step: Step): Promise<{ session: Session; turnId?: string }> {
+  const { sessions, worktrees, environments, attachments } = parts;
+  const provider = byKind(PROVIDERS, step.spec.kind);
+  const title = `${run.name} ${run.id.slice(0, 8)}`;
+  const openIn = (cwd: string): ReturnType<Sessions['open']> => {
+    run.workspace = { path: cwd, branch: run.worktree ? worktrees.holding(cwd)?.branch : undefined };
+    const environment: Caller['environment'] = async () => ({
+      ...(await environments.forSession(run, provider)),
+      ...(!provider.agent && attachments.forShell(run)),
+    });
+    return sessions.open(callerOf(run, environment), {
+      ...step.spec,
+      cwd,
+      title,
+      prompt: [step.prompt, provider.agent && attachments.forAgent(run, cwd)].filter(Boolean).join('\n\n'),
+      key: { name: `run:${run.id}:${step.id}` },
+      run: { runId: run.id, confined: run.confined && true, grants: run.confined?.tools.map(rightToUse) },
+    });
+  };
+  if (!run.worktree) return openIn(run.cwd);
+  // The set-up command runs before any untrusted data is there, and needs what the user would have.
+  const maker = callerOf(run, () => environments.whole(run));
+  return worktrees.opening(maker, { cwd: run.cwd, title, key: { name: `run:${run.id}` } }, openIn);
+}
+
+/** Waits for room under the limits. Does nothing more once the `signal` is aborted. */
+export async function startStep(parts: StepParts, run: Run, step: Step, signal: AbortSignal): Promise<void> {
+  const isStarted = (): boolean => parts.tree.live.some(({ record }) => record.runId === run.id);
+  while (await until([parts.tree.changed], () => hasRoom(parts, step) || isStarted(), Infinity, signal)) {
+    if (signal.aborted) return;
+    try {
+      const { session, turnId } = await open(parts, run, step);
+      Object.assign(step, { sessionId: session.id, turnId });
+      return;
+    } catch (error) {
+      const crowded = error instanceof MaestroError && error.code === 'limit_exceeded' && !hasRoom(parts, step);
+      if (!crowded) throw error;
+    }
+  }
+}
+
+/** An interrupt is a person's, who may have more to say. So the step waits for them as it does for an answer. */
+function awaitsPerson({ questions }: SessionsOptions, session: Session): boolean {
+  const interrupted = session.running && session.turns.settled?.outcome === 'interrupted';
+  return interrupted || (session.running && questions.of(session.id).some(({ kind }) => kind !== 'approval'));
+}
+
+export function needsInput(parts: SessionsOptions, session: Session): boolean {
+  const isHeld = (each: Session): boolean => each.ownStatus === 'needs-input' && each.question?.to === 'owner';
+  return awaitsPerson(parts, session) || parts.tree.subtree(session).some(isHeld);
+}
+
+/** Undefined while it goes on. An agent that has delegated is done only once the sessions below it are. */
+export function resultOf(parts: SessionsOptions, session: Session, turnId = ''): Ending | undefined {
+  const { turns } = session;
+  if (turns.hasOpen || awaitsPerson(parts, session)) return undefined;
+  const delegates = parts.tree.subtree(session).filter((each) => each.turns.checkpoint.watchers?.length);
+  if (session.running && delegates.some((each) => each.turns.hasOpen)) return undefined;
+  const { turnId: _last, ...ending } = turns.settled ?? turns.resultOf(turnId) ?? { ...NO_RESULT, turnId };
+  return ending;
+}
+
+const NO_RESULT: Ending = { outcome: 'failed', text: 'Its session has no result.' };
