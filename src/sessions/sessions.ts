@@ -4,6 +4,7 @@ import { MaestroError } from '../base/errors.ts';
 import { headCommit } from '../base/git.ts';
 import type { Environment } from '../base/home.ts';
 import { warn } from '../base/log.ts';
+import type { Mode } from '../base/modes.ts';
 import type { Accounts } from './accounts/accounts.ts';
 import { agentOf, type Caller, folderNamed, senderOf } from './caller.ts';
 import { sessionIdOfTerminal } from './launcher.ts';
@@ -34,6 +35,8 @@ export interface OpenRequest extends Omit<LaunchSpec, 'cwd'> {
   trust?: boolean;
   notify?: boolean;
   worktree?: boolean;
+  /** Default: a new one. */
+  sessionId?: string;
   branch?: string;
   key?: CallKey;
 }
@@ -59,6 +62,8 @@ const FIRST_PROMPT = { name: 'first prompt' };
 const USERS_MODEL = '@user';
 
 export const modelOf = (model: string | undefined): string | undefined => (model === USERS_MODEL ? undefined : model);
+
+const openerOf = ({ role, session }: Caller): Session | undefined => (role === 'session' ? session : undefined);
 
 const sentBy = (caller: Caller): NewTurn => ({ from: senderOf(caller), role: caller.role });
 
@@ -120,15 +125,16 @@ export class Sessions {
       if (found) assertSameCall(key, found.record.key?.digest);
       return found;
     };
-    // Nothing waits in here until the session is stored, so two calls with one key cannot both create it.
-    const create = async (cwd: string): Promise<Session> =>
-      earlier() ?? this.#create(caller, provider, request, cwd, env);
     const start = async (): Promise<Session> => {
       const cwd = this.#folderFor(caller, request.cwd ?? '.', env);
-      const { worktree, branch, title } = request;
-      return worktree || branch
-        ? this.#options.worktrees.opening(caller, { cwd, branch, title, key }, create)
-        : create(cwd);
+      const { worktree, branch, title, sessionId = randomUUID() } = request;
+      // Nothing waits in here until the session is stored, so two calls with one key cannot both create it.
+      const create = async (folder: string): Promise<Session> =>
+        earlier() ?? this.#create(caller, provider, { ...request, sessionId, cwd: folder }, env);
+      if (!worktree && !branch) return create(cwd);
+      // A refusal must not wait for the worktree and its set-up.
+      this.#admit(caller, provider, request, env);
+      return this.#options.worktrees.opening(caller, { sessionId, cwd, branch, title, key }, create);
     };
     const session = earlier() ?? (await start());
     let turnId = session.turns.byKey(FIRST_PROMPT.name)?.id;
@@ -231,33 +237,46 @@ export class Sessions {
     return cwd;
   }
 
-  #create(caller: Caller, provider: Provider, request: OpenRequest, cwd: string, env: Environment): Session {
-    const { rights, settings, trust, events, accounts, windows } = this.#options;
-    const { kind, effort, title, prompt, parent, key } = request;
+  /** Refuses what cannot be opened, and gives what follows from the caller's rights and place. */
+  #admit(caller: Caller, provider: Provider, request: OpenRequest, env: Environment): { mode?: Mode; depth: number } {
+    const { rights, settings } = this.#options;
+    const { parent } = request;
     assertSupported(provider, request);
     const mode = rights.modeFor(caller, provider, request.mode);
     provider.findProgram(env);
     parent?.assertNotGone();
-
-    const opener = caller.role === 'session' ? caller.session : undefined;
+    if (request.notify) receiverOf(caller);
+    const opener = openerOf(caller);
     const depth = Math.max(this.#tree.levelOf(parent), opener?.record.depth ?? 0) + 1;
     settings.enforce('limits.depth', depth, `The session would be ${depth} levels deep`, 'Do the work in this session');
     for (const above of [parent, opener]) assertRoomUnder(this.#options, above);
     assertRoomFor(this.#options, 1);
     this.assertRoomToRun(provider);
+    return { mode, depth };
+  }
+
+  #create(
+    caller: Caller,
+    provider: Provider,
+    request: OpenRequest & { sessionId: string; cwd: string },
+    env: Environment,
+  ): Session {
+    const { trust, events, accounts, windows } = this.#options;
+    const { kind, cwd, effort, title, prompt, parent, key } = request;
+    const { mode, depth } = this.#admit(caller, provider, request, env);
     const account = accounts.choose(caller, provider, request.account);
 
     if (request.trust !== undefined && caller.role === 'owner') trust.set(cwd, request.trust);
     const neighbour = parent ?? caller.session;
     const session = this.#tree.add({
-      id: randomUUID(),
+      id: request.sessionId,
       title,
       spec: { kind, cwd, effort, mode, model: modelOf(request.model), account, login: request.login },
       details: provider.agent && prompt && !prompt.startsWith('/') ? { title: titleFrom(prompt) } : {},
       notifies: request.notify ? receiverOf(caller) : undefined,
       parentId: parent?.id,
       windowId: neighbour ? windows.existing(neighbour.record.windowId) : recordedIdOf(windows.find()),
-      opener: { role: caller.role, sessionId: opener?.id },
+      opener: { role: caller.role, sessionId: openerOf(caller)?.id },
       depth,
       key,
       createdAt: Date.now(),

@@ -1,8 +1,10 @@
 // Keeps a session quiet for a while, and then draws attention to it.
 import { atTime } from '../base/clock.ts';
 import { MaestroError } from '../base/errors.ts';
+import type { Environment } from '../base/home.ts';
 import type { Unsubscribe } from '../base/listeners.ts';
 import { log } from '../base/log.ts';
+import { zoneOf } from '../base/zones.ts';
 import type { Desktop } from './desktop/desktop.ts';
 import type { Session } from './session.ts';
 import type { Tree } from './tree.ts';
@@ -11,17 +13,15 @@ const UNIT_SECONDS: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400, 
 const MAX_DAYS = 366;
 const PART = /(\d+(?:\.\d+)?) ?([smhdw]) ?/gy;
 
-/** `zone` is the caller's TZ. Without one that names a zone, it is the system's. */
-async function nextMorning(now: number, zone: string | undefined): Promise<number> {
+async function nextMorning(now: number, env: Environment): Promise<number> {
   const { Cron } = await import('croner');
-  const timezone = /^:?([a-z_]+\/[\w/+-]+|UTC)$/i.exec(zone ?? '')?.[1];
-  return Number(new Cron('0 9 * * *', { timezone }).nextRun(new Date(now)));
+  return Number(new Cron('0 9 * * *', { timezone: zoneOf(undefined, env) }).nextRun(new Date(now)));
 }
 
 /** When a snooze ends that lasts for the likes of `90m`, `1h30m` or `tomorrow`. */
-export async function endOfSnooze(given: string, now: number, zone?: string): Promise<number> {
+export async function endOfSnooze(given: string, now: number, env: Environment = {}): Promise<number> {
   const text = given.trim().toLowerCase();
-  if (text === 'tomorrow') return nextMorning(now, zone);
+  if (text === 'tomorrow') return nextMorning(now, env);
   const parts = [...text.matchAll(PART)];
   const seconds = parts.reduce((sum, [, amount, unit = '']) => sum + Number(amount) * (UNIT_SECONDS[unit] ?? 0), 0);
   const isWhole = parts.map(([part]) => part).join('') === text;

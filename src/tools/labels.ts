@@ -128,8 +128,8 @@ const snooze = defineTool({
   output: z.object({ snoozedUntil: z.number().nullable() }),
   cli: { positionals: ['target'], examples: ['snooze api --for 1h30m'] },
   async run(request, { target, caller, snoozes, startedAt }) {
-    const zone = async (): Promise<string | undefined> => (await caller.environment()).TZ;
-    const until = request.for === undefined ? undefined : await endOfSnooze(request.for, startedAt, await zone());
+    const until =
+      request.for === undefined ? undefined : await endOfSnooze(request.for, startedAt, await caller.environment());
     snoozes.set(target(), until);
     return { snoozedUntil: until ?? null };
   },

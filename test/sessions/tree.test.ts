@@ -233,5 +233,7 @@ test("a snooze's length is read whole or refused, and tomorrow is 9:00 in the ca
   );
   for (const text of ['', '0m', '-5m', '400d', 'soon']) await expect(endOfSnooze(text, 0)).rejects.toThrow('tomorrow');
   const eveOfSummerTime = Date.parse('2027-03-13T20:00-05:00');
-  expect(await endOfSnooze('Tomorrow', eveOfSummerTime, 'America/New_York')).toBe(Date.parse('2027-03-14T09:00-04:00'));
+  expect(await endOfSnooze('Tomorrow', eveOfSummerTime, { TZ: '/usr/share/zoneinfo/America/New_York' })).toBe(
+    Date.parse('2027-03-14T09:00-04:00'),
+  );
 });

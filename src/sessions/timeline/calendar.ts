@@ -1,6 +1,6 @@
 // Local days in a time zone. One has 23 or 25 hours when the clocks change, and may not start at midnight.
-import { MaestroError } from '../../base/errors.ts';
 import { DAY_MS } from '../../base/events.ts';
+import { zoneOf } from '../../base/zones.ts';
 
 export interface Day {
   /** As 2027-01-31. */
@@ -10,25 +10,14 @@ export interface Day {
   to: number;
 }
 
-/** TZ may be `:Europe/Paris`, a path into the zone database, or a fixed offset such as `JST-9`. */
-function zoneOf(tz: string): string | undefined {
-  const name = tz.replace(/^:/, '').replace(/^.*\/zoneinfo\/(posix\/)?/, '');
-  if (name === '/etc/localtime') return undefined;
-  return name.replace(/^[A-Z]{3,}(?:\+|(-))?(\d\d?)$/, (_all, sign = '+', hours) => `Etc/GMT${sign}${+hours}`) || 'UTC';
-}
-
 export class Calendar {
   readonly #format: Intl.DateTimeFormat;
   #latest: Day | undefined;
 
   /** With no `tz`, the system's zone. */
   constructor(tz: string | undefined) {
-    try {
-      // Swedish writes dates in ISO order.
-      this.#format = new Intl.DateTimeFormat('sv', { timeZone: tz === undefined ? undefined : zoneOf(tz) });
-    } catch {
-      throw new MaestroError('invalid_input', `"${tz}" is no time zone. Give "tz" a name such as Europe/Paris.`);
-    }
+    // Swedish writes dates in ISO order.
+    this.#format = new Intl.DateTimeFormat('sv', { timeZone: zoneOf(tz) });
   }
 
   get zone(): string {

@@ -22,6 +22,8 @@ import { type Command, Permits } from './permits.ts';
 export { type WorkContext, workContextSchema } from './contexts.ts';
 
 export interface WorktreeRequest {
+  /** The id that the session will have. */
+  sessionId: string;
   /** A real path that the caller may use. */
   cwd: string;
   branch?: string;
