@@ -26,6 +26,15 @@ export function findProgram(name: string, env: Environment, howToInstall: string
   throw new MaestroError('program_missing', `There is no program "${name}"${where}. ${howToInstall}`);
 }
 
+/** Whether a search for a program succeeds. */
+export function isFound(find: () => string): boolean {
+  try {
+    return Boolean(find());
+  } catch {
+    return false;
+  }
+}
+
 /** Resolves with what the program printed. */
 export function runProgram(
   program: string,

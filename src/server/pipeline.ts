@@ -65,7 +65,11 @@ async function run(tool: Tool, given: Reply, request: Request, services: Service
   const { attempt } = request;
   const input = validate(tool, given);
   const find = (name: string): Session =>
-    services.tree.resolve(name, (session) => services.rights.canSee(request.caller, session), tool.looksOn);
+    services.tree.resolve(
+      name,
+      (session) => services.rights.canSee(request.caller, session),
+      tool.lookup?.(input, services),
+    );
   const targets = resolveTargets(tool, input, find);
   const essence = (): string => essenceOf(tool, input, targets, request.caller);
   const digest = (): string => digestOf(essence());

@@ -3,15 +3,16 @@
 import * as z from 'zod';
 import { AppendLog } from '../base/append-log.ts';
 import { replaceFile } from '../base/files.ts';
-import { parseJson, readLines } from '../base/lines.ts';
+import { readLines } from '../base/lines.ts';
 import { type SessionRecord, sessionRecordSchema } from './model.ts';
 import type { Session } from './session.ts';
+import { namesOf } from './targets.ts';
 
 const FORMAT = 1;
 
 /** The newest line for an id holds. One with no record says that the session has left. */
 const entrySchema = z.object({ id: z.string(), record: sessionRecordSchema.optional() });
-const idSchema = entrySchema.pick({ id: true });
+const LEADING_ID = /^\{"id":"([^"]*)"/;
 
 export class History {
   readonly #path: string;
@@ -20,6 +21,7 @@ export class History {
   /** Until the log has been read, only those that this daemon has put there. */
   readonly #sessions = new Map<string, Session>();
   #isRead = false;
+  #byName: Map<string, Session[]> | undefined;
 
   constructor(path: string, sessionOf: (record: SessionRecord) => Session) {
     this.#path = path;
@@ -37,6 +39,17 @@ export class History {
     return this.#sessions.get(id);
   }
 
+  /** By a whole id or title, in lower case. */
+  named(name: string): Session[] {
+    if (!this.#byName) {
+      const byName = new Map<string, Session[]>();
+      for (const session of this.all)
+        for (const each of new Set(namesOf(session))) byName.get(each)?.push(session) ?? byName.set(each, [session]);
+      this.#byName = byName;
+    }
+    return this.#byName.get(name) ?? [];
+  }
+
   /** Stores each session as it will be after the `changes`, which the caller makes once this has succeeded. */
   put(sessions: Session[], changes: (session: Session) => Partial<SessionRecord> = () => ({})): void {
     this.#append(sessions.map((session) => ({ id: session.id, record: { ...session.record, ...changes(session) } })));
@@ -52,13 +65,14 @@ export class History {
   erase(sessions: Session[]): void {
     this.remove(sessions);
     const ids = new Set(sessions.map(({ id }) => id));
-    const kept = [...readLines(this.#path)].filter(({ text }) => !ids.has(idOf(text)));
+    const kept = [...readLines(this.#path)].filter(({ text }) => !ids.has(LEADING_ID.exec(text)?.[1] ?? ''));
     replaceFile(this.#path, kept.map(({ text }) => `${text}\n`).join(''));
   }
 
   #append(entries: z.infer<typeof entrySchema>[]): void {
     for (const entry of entries) this.#log.append(entry, entry === entries.at(-1));
     this.#log.close();
+    this.#byName = undefined;
   }
 
   #read(): void {
@@ -70,5 +84,3 @@ export class History {
     this.#isRead = true;
   }
 }
-
-const idOf = (line: string): string => idSchema.safeParse(parseJson(line)).data?.id ?? '';

@@ -58,5 +58,5 @@ export function moveSession(options: SessionsOptions, caller: Caller, session: S
   const pin = 'project' in to && { project: to.project === naturalProjectOf(session) ? undefined : to.project };
   tree.arrange(subtree, (each) => ({ windowId, ...(each === session && { parentId: parent?.id, ...pin }) }), next);
   events.append('session.moved', { sessionId: session.id, parentId: parent?.id });
-  windows.closeEmpty();
+  windows.settle();
 }

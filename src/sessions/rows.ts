@@ -18,6 +18,7 @@ export const sessionRowSchema = z.object({
   cwd: z.string(),
   parentId: z.string().nullable(),
   windowId: z.string(),
+  shelvedAt: z.number().optional(),
 });
 
 export const sessionDetailSchema = z.object({
@@ -53,7 +54,6 @@ export const sessionDetailSchema = z.object({
   lastActiveAt: z.number(),
   snoozedUntil: z.number().nullable(),
   closesAt: z.number().nullable(),
-  shelvedAt: z.number().nullable(),
 });
 
 type Detail = z.infer<typeof sessionRowSchema> & z.infer<typeof sessionDetailSchema>;
@@ -69,6 +69,7 @@ export function rowOf(session: Session): z.infer<typeof sessionRowSchema> {
     cwd,
     parentId: record.parentId ?? null,
     windowId: windowIdOf(session),
+    shelvedAt: record.shelvedAt,
   };
 }
 
@@ -126,7 +127,6 @@ function detailOf(
     lastActiveAt: turns?.lastAt ?? record.shelvedAt ?? record.createdAt,
     snoozedUntil: record.snoozedUntil ?? null,
     closesAt: record.closing?.closesAt ?? null,
-    shelvedAt: record.shelvedAt ?? null,
   };
 }
 

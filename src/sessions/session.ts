@@ -285,12 +285,19 @@ export class Session implements ProcessOwner {
 
   save(): boolean {
     const saved = this.#surviving(() => {
-      for (const { id: turnId, state, origin } of this.turns.commit()) {
+      for (const { id: turnId, state, origin, quiet } of this.turns.commit()) {
         const { outcome } = (state === 'ended' && this.turns.resultOf(turnId)) || {};
         if (state === 'running') this.#emit('turn.started', { turnId, origin });
         if (state === 'running' && this.record.override) this.amend({ override: undefined });
         if (outcome)
-          this.#emit('turn.ended', { turnId, outcome, kind: this.provider.kind, model: this.model, ...this.usage });
+          this.#emit('turn.ended', {
+            turnId,
+            outcome,
+            quiet,
+            kind: this.provider.kind,
+            model: this.model,
+            ...this.usage,
+          });
         if (outcome === 'interrupted') this.#services.questions.abandon(this.id);
       }
     });

@@ -39,7 +39,9 @@ const childrenFirst = ([root, ...below]: Session[]): Session[] => {
   return root ? under(root) : [];
 };
 
-const isBusy = ({ record, turns }: Session): boolean => record.shelf === 'live' && turns.hasOpen;
+/** The turn in which the `asker` has asked does not count. */
+const isBusy = (session: Session, asker: Session | undefined): boolean =>
+  session.record.shelf === 'live' && (session === asker ? session.turns.queue.length > 0 : session.turns.hasOpen);
 
 const isInTurn = (session: Session | undefined): boolean => (session?.turns.inState('running').length ?? 0) > 0;
 
@@ -78,8 +80,9 @@ export class Shelves {
     const { shelf, force, instant, discard = [], purge } = request;
     if (purge) rights.assertPower(caller, 'erase sessions for good');
     await this.#settled(root);
+    // A crash may have cut the first call short.
     if (root.record.shelf === shelf && !purge && discard.length === 0)
-      return { ids: childrenFirst(tree.subtree(root)).map(({ id }) => id) };
+      return this.#clearUp(caller, tree.subtree(root), [], { shelf, discard });
     this.#assertAtRest(caller, root, force);
     if (shelf !== 'stashed') await worktrees.assertDiscardable(caller, tree.subtree(root), discard);
     if (shelf !== 'stashed' && !force && discard.length === 0) await this.#assertNothingAtRisk(caller, root);
@@ -137,7 +140,7 @@ export class Shelves {
   }
 
   #assertAtRest(caller: Caller, root: Session, force?: boolean): void {
-    const busy = this.#options.tree.subtree(root).filter((session) => session !== caller.session && isBusy(session));
+    const busy = this.#options.tree.subtree(root).filter((session) => isBusy(session, caller.session));
     if (force || busy.length === 0) return;
     const names = busy.map(({ name, status }) => `${name} (${status})`).join(', ');
     throw new MaestroError('busy', `Work is under way in ${names}. Wait for it, or use "force".`);
@@ -162,15 +165,17 @@ export class Shelves {
       if (holder) throw new MaestroError('busy', `The conversation of ${name} goes on in session ${holder.name}.`);
     }
     const parent = tree.liveById(sessions[0]?.record.parentId);
-    assertRoomFor(this.#options, sessions.length);
+    // A mistake in the settings must not keep the owner from their sessions.
+    if (caller.role !== 'owner' || !settings.problem) assertRoomFor(this.#options, sessions.length);
     if (caller.role === 'session') assertRoomUnder(this.#options, caller.session);
     // The parent may have been moved down since. Then they go to the top level.
-    const fits = tree.levelOf(parent) + heightOf(sessions) <= settings.get('limits.depth');
+    const fits = tree.levelOf(parent) + heightOf(sessions) <= settings.getOrDefault('limits.depth');
     return fits ? parent : undefined;
   }
 
-  async #putAway(caller: Caller | undefined, root: Session, { shelf, discard, purge }: Closing): Promise<Shelved> {
-    const { tree, events, worktrees } = this.#options;
+  async #putAway(caller: Caller | undefined, root: Session, closing: Closing): Promise<Shelved> {
+    const { tree, events } = this.#options;
+    const { shelf } = closing;
     const sessions = tree.subtree(root);
     const live = childrenFirst(sessions).filter(({ record }) => record.shelf === 'live');
     const cutShort = live.flatMap(({ turns }) => turns.checkpoint.watchers ?? []);
@@ -182,14 +187,25 @@ export class Shelves {
       override: undefined,
     }));
     for (const session of sessions) this.#followClosing(session);
-    const ids = childrenFirst(sessions).map(({ id }) => id);
-    const why = `The session was ${PUT_AWAY[shelf].word}.`;
-    const stopped = this.#processes.closing(sessions, () => Promise.all(live.map((session) => session.stop(why))));
-    for (const sessionId of ids) events.append(`session.${shelf}`, { sessionId });
+    const cleared = this.#clearUp(caller, sessions, live, closing);
+    for (const { id: sessionId } of childrenFirst(sessions)) events.append(`session.${shelf}`, { sessionId });
     // The caller knows how those turns have ended.
     for (const { turnId } of cutShort) withdrawNotice(caller?.session, 'result', turnId);
+    return cleared;
+  }
+
+  /** Ends the programs of those that were `live`, and then all else that the sessions have left. */
+  #clearUp(
+    caller: Caller | undefined,
+    sessions: Session[],
+    live: Session[],
+    { shelf, discard, purge }: Closing,
+  ): Promise<Shelved> {
+    const { tree, worktrees } = this.#options;
+    const ids = childrenFirst(sessions).map(({ id }) => id);
+    const why = `The session was ${PUT_AWAY[shelf].word}.`;
     return this.#whileMoving(sessions, async () => {
-      await stopped;
+      await this.#processes.closing(sessions, () => Promise.all(live.map((session) => session.stop(why))));
       const { removed, kept } = shelf === 'stashed' ? NONE : await worktrees.release(caller, sessions, discard);
       for (const session of sessions) session.unload();
       if (purge) tree.erase(sessions);
@@ -207,7 +223,7 @@ export class Shelves {
     const check = (): void => {
       if (root.record.closing !== closing) return;
       // Work that has been given since is not to be cut short.
-      if (!closing.force && tree.subtree(root).some((each) => each !== asker && isBusy(each))) this.#callOff(root);
+      if (!closing.force && tree.subtree(root).some((each) => isBusy(each, asker))) this.#callOff(root);
       else if (!isInTurn(asker) && Date.now() >= (closing.closesAt ?? 0)) {
         root.record.closing = undefined;
         this.#putAway(undefined, root, closing).catch((error) => log(`cannot close ${root.id}`, error));

@@ -9,7 +9,7 @@ import { openStore, type Store } from '../base/store.ts';
 import { History } from './history.ts';
 import { type SessionRecord, type Shelf, sessionRecordSchema } from './model.ts';
 import { Session, type SessionServices } from './session.ts';
-import { findSession } from './targets.ts';
+import { findSession, type Lookup } from './targets.ts';
 
 const FORMAT = 1;
 
@@ -80,9 +80,13 @@ export class Tree {
     return id === undefined ? undefined : (this.#present.get(id) ?? this.#history.byId(id));
   }
 
-  /** `first` is the shelf on which the caller means to look. */
-  resolve(target: string, visible: (session: Session) => boolean, first?: Shelf): Session {
-    return this.#present.get(target.trim().toLowerCase()) ?? findSession(this, target, visible, first);
+  resolve(target: string, visible: (session: Session) => boolean, lookup: Lookup = {}): Session {
+    return this.#present.get(target.trim().toLowerCase()) ?? findSession(this, target, visible, lookup);
+  }
+
+  titled(title: string, shelf: Shelf): Session[] {
+    if (!isPast(shelf)) return this.on(shelf);
+    return this.#history.named(title).filter(({ id, record }) => record.shelf === shelf && !this.#present.has(id));
   }
 
   add(record: SessionRecord): Session {

@@ -16,6 +16,8 @@ const MAX_HISTORY = 100;
 /** It is always there, and has the sessions that name no window. */
 export const MAIN_WINDOW = 'main';
 
+export const WINDOW_RIGHT = "change what the owner's windows show";
+
 const windowSchema = z.object({
   id: z.string(),
   /** For a duplicate: the window whose sessions it shows. */
@@ -141,10 +143,12 @@ export class Windows {
     );
   }
 
-  closeEmpty(): void {
+  /** After sessions have moved: closes the windows that they have left empty, and has views follow the others' focus. */
+  settle(): void {
     const { live, stashed } = this.#parts.tree;
     const used = new Set([MAIN_WINDOW, ...[...live, ...stashed].map(windowIdOf)]);
     for (const window of this.all) if (!window.shows && !used.has(window.id)) this.close(window);
+    for (const { id } of this.all) this.#focused.emit(id);
   }
 
   /** Those that have sessions in it: first in its stored order, then in the tree's. */

@@ -16,7 +16,7 @@ import {
 } from '../base/health/check.ts';
 import { STANDALONE_CHECKS } from '../base/health/checks.ts';
 import type { Environment } from '../base/home.ts';
-import { PROVIDERS } from '../sessions/providers/index.ts';
+import { installedAgents, PROVIDERS } from '../sessions/providers/index.ts';
 import type { Provider } from '../sessions/providers/provider.ts';
 import type { Services } from './tool.ts';
 
@@ -27,14 +27,6 @@ const LOGIN_LIMIT_MS = 10_000;
 const RESTART = 'Run "maestro daemon restart".';
 
 const AGENTS = PROVIDERS.filter(({ agent }) => agent);
-
-function isInstalled(provider: Provider, env: Environment): boolean {
-  try {
-    return Boolean(provider.findProgram(env));
-  } catch {
-    return false;
-  }
-}
 
 function judgeVersion(program: string, printed: string, tested: string): Finding {
   const [found] = /\d+\.\d+\.\d+/.exec(printed) ?? [];
@@ -62,7 +54,7 @@ const agentCheck = (provider: Provider): Check<Context> => ({
       program = provider.findProgram(env);
     } catch (error) {
       // Nobody needs every agent.
-      const others = AGENTS.some((other) => isInstalled(other, env));
+      const others = installedAgents(env).length > 0;
       return others ? ok('Not installed.') : warn('Not installed, nor is any other agent.', messageOf(error));
     }
     const [printed, signedIn] = await Promise.all([

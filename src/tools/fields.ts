@@ -11,6 +11,13 @@ export const sessionTitle = z.string().max(200);
 
 export const windowName = z.string().trim().min(1).optional().describe("A window's id. Default: the focused one.");
 
+export const hexColor = z
+  .string()
+  .trim()
+  .toLowerCase()
+  .regex(/^#?([\da-f]{3}){1,2}$/, 'expected a colour such as "#3fb87f"; in a shell, put quotes round it')
+  .transform((color) => color.replace(/^#?/, '#'));
+
 export const callKey = z.string().min(1).max(200).optional().describe('A repeat with this key acts once.');
 
 export const timeoutSeconds = z

@@ -3,7 +3,7 @@ import { MaestroError } from '../base/errors.ts';
 import * as labels from '../sessions/labels.ts';
 import { oneLine } from '../sessions/messages.ts';
 import { endOfSnooze } from '../sessions/snoozes.ts';
-import { flag, oneOf, sessionTarget, sessionTitle, someOf } from './fields.ts';
+import { flag, hexColor, oneOf, sessionTarget, sessionTitle, someOf } from './fields.ts';
 import { defineTool, type Tool } from './tool.ts';
 
 const labelling = { toolset: 'labels', effect: 'write', access: 'manage', repeatable: true } as const;
@@ -11,12 +11,6 @@ const labelling = { toolset: 'labels', effect: 'write', access: 'manage', repeat
 const clear = flag('Remove it.');
 const words = z.string().max(200).transform(oneLine);
 const linkText = z.string().max(2000);
-const hex = z
-  .string()
-  .trim()
-  .toLowerCase()
-  .regex(/^#?([\da-f]{3}){1,2}$/, 'expected a colour such as "#3fb87f"; in a shell, put quotes round it')
-  .transform((color) => color.replace(/^#?/, '#'));
 
 const rename = defineTool({
   ...labelling,
@@ -80,7 +74,7 @@ const ONE_LABEL: OneLabel[] = [
     summary: "Tint a session's card.",
     label: 'color',
     field: 'color',
-    value: hex,
+    value: hexColor,
     example: 'color api "#3fb87f"',
   },
   {
@@ -88,7 +82,7 @@ const ONE_LABEL: OneLabel[] = [
     summary: "Colour a session's job label, in place of the colour that the job's name gives it.",
     label: 'pillColor',
     field: 'color',
-    value: hex,
+    value: hexColor,
     example: 'pill-color api "#ffffff"',
   },
 ];

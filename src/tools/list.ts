@@ -1,10 +1,15 @@
 import * as z from 'zod';
 import { oneLine } from '../sessions/messages.ts';
-import { STATUSES } from '../sessions/model.ts';
+import { SHELVES, type Shelf, STATUSES } from '../sessions/model.ts';
 import { detailer, rowOf, sessionDetailSchema, sessionRowSchema } from '../sessions/rows.ts';
 import { flag, oneOf, sessionTarget, someOf } from './fields.ts';
 import { moreOf, rowsOf } from './paging.ts';
 import { defineTool } from './tool.ts';
+
+/** No row in full is shorter, so git is asked only about those that can be on the page. */
+const MIN_FULL_ROW_CHARS = 500;
+
+const shelfIn = (request: Partial<Record<Shelf, boolean>>): Shelf | undefined => SHELVES.find((name) => request[name]);
 
 export const list = defineTool({
   name: 'list',
@@ -31,14 +36,17 @@ export const list = defineTool({
     more: z.string().optional(),
   }),
   cli: { positionals: ['target'], print: 'sessions', examples: ['list', 'list "api tests" --full'] },
+  lookup: ({ stashed, archived, closed }) => ({ first: shelfIn({ stashed, archived, closed }) }),
   async run(request, call) {
     const { targets, tree, windows, rights, caller, pageChars } = call;
-    const { target, full, limit } = request;
-    const shelf = (['stashed', 'archived', 'closed'] as const).find((name) => request[name]);
+    const { target, full, limit, cursor: from = 0 } = request;
+    const shelf = shelfIn(request);
     const all = target ? targets : shelf ? tree.listed(shelf) : windows.ordered();
     const found = all.filter((session) => target || rights.canSee(caller, session)).slice(0, limit);
-    const describe = full ? await detailer(call, caller, found) : rowOf;
-    const { rows, cursor } = rowsOf(found, describe, pageChars, request.cursor);
+    const describe = full
+      ? await detailer(call, caller, found.slice(from, from + pageChars / MIN_FULL_ROW_CHARS + 1))
+      : rowOf;
+    const { rows, cursor } = rowsOf(found, describe, pageChars, from);
     return { sessions: rows, cursor, more: moreOf('list', request, { cursor }) };
   },
 });

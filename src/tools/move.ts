@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { type Destination, moveSession } from '../sessions/moves.ts';
-import { projectOfFolder, recordedIdOf, windowIdOf } from '../sessions/windows.ts';
+import { projectOfFolder, recordedIdOf, WINDOW_RIGHT, windowIdOf } from '../sessions/windows.ts';
 import { flag, folderOf, oneOf, sessionTarget, someOf, windowName } from './fields.ts';
 import { type Call, defineTool } from './tool.ts';
 
@@ -29,6 +29,7 @@ async function destinationOf(request: z.infer<typeof input>, call: Call): Promis
   if (childOf) return { childOf: find(childOf) };
   if (project) return { project: projectOfFolder(await folderOf(project, call)) };
   call.target().assertLive();
+  if (toWindow || newWindow) call.rights.assertPower(call.caller, WINDOW_RIGHT);
   if (toWindow || newWindow) return { windowId: recordedIdOf(toWindow ? windows.find(toWindow) : windows.create()) };
   return {};
 }
@@ -45,6 +46,7 @@ export const move = defineTool({
   async run(request, call) {
     const session = call.target();
     moveSession(call, call.caller, session, await destinationOf(request, call));
+    if (request.newWindow) call.windows.focus(session);
     return { id: session.id, parentId: session.record.parentId ?? null, windowId: windowIdOf(session) };
   },
 });
@@ -55,7 +57,7 @@ export const promote = defineTool({
   summary: 'Make a stashed or nested session a live one at the top level.',
   effect: 'write',
   access: 'manage',
-  looksOn: 'stashed',
+  lookup: () => ({ first: 'stashed' }),
   input: z.strictObject({ target: sessionTarget }),
   output: move.output,
   cli: { positionals: ['target'] },

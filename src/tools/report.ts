@@ -7,8 +7,7 @@ import { version } from '../base/install.ts';
 import { readLines } from '../base/lines.ts';
 import { redactForSharing } from '../base/redact.ts';
 import { cleanText } from '../sessions/messages.ts';
-import { PROVIDERS } from '../sessions/providers/index.ts';
-import type { Provider } from '../sessions/providers/provider.ts';
+import { installedAgents } from '../sessions/providers/index.ts';
 import { withoutScreens } from '../sessions/timeline/marks.ts';
 import { type Call, defineTool } from './tool.ts';
 
@@ -23,16 +22,8 @@ const section = (title: string, ...lines: string[]): string => `## ${title}\n\n$
 /** Errors name a session by its id and its title, which may be the start of a message. */
 const withoutTitles = (line: string): string => line.replace(/\b([\da-f]{8}) ".*"/, '$1');
 
-function isInstalled(provider: Provider, env: Environment): boolean {
-  try {
-    return Boolean(provider.agent && provider.findProgram(env));
-  } catch {
-    return false;
-  }
-}
-
 function environmentOf(env: Environment): string {
-  const agents = PROVIDERS.filter((provider) => isInstalled(provider, env)).map(({ kind }) => kind);
+  const agents = installedAgents(env).map(({ kind }) => kind);
   return section(
     'Environment',
     `- maestro ${version()}`,
@@ -42,7 +33,7 @@ function environmentOf(env: Environment): string {
   );
 }
 
-function stateOf({ tree, rights, caller, daemon }: Call): string {
+function stateOf({ tree, rights, caller, daemon, settings }: Call): string {
   const { hostPid, warnings } = daemon.status();
   const sessions = tree.live.filter((session) => rights.canSee(caller, session));
   const rows = sessions.slice(-MAX_SESSIONS).map(({ id, provider, ownStatus, model, mode, turns, question }) => {
@@ -55,7 +46,11 @@ function stateOf({ tree, rights, caller, daemon }: Call): string {
     `- Daemon: up for ${Math.round(process.uptime())} s, ${Math.round(process.memoryUsage.rss() / 2 ** 20)} MB`,
     `- Terminal host: ${hostPid ? 'running' : 'not running'}`,
     `- Live sessions: ${sessions.length}${sessions.length > rows.length ? `, the last ${rows.length} below` : ''}`,
-    ...warnings.map((warning) => `- Warning: ${withoutTitles(warning)}`),
+    // That warning quotes the bad value, which may be a command with a secret in it.
+    ...warnings.map(
+      (warning) =>
+        `- Warning: ${warning === settings.problem ? 'The settings have a mistake.' : withoutTitles(warning)}`,
+    ),
     ...(rows.length > 0 ? [...head, ...rows] : []),
   );
 }

@@ -60,6 +60,7 @@ const remove = defineTool({
   name: 'delete',
   summary: 'Delete a session and those below it. Unless recovery is off, reopen brings them back.',
   input: z.strictObject({ ...fields, discard, purge: flag('Erase its messages and results. It cannot be reopened.') }),
+  lookup: ({ purge }, { settings }) => ({ strict: purge || !settings.get('sessions.recovery') }),
   output: z.object({ deleted: ids, ...outcome }),
   cli: { positionals: ['target'], examples: ['delete api --force'] },
   run: (request, call) => shelve(call, 'deleted', { ...request, shelf: 'closed' }),
@@ -71,7 +72,7 @@ const restoring = (name: string, looksOn: Shelf, summary: string): Tool =>
     name,
     summary: `${summary} Each resumes when it is next used.`,
     effect: 'write',
-    looksOn,
+    lookup: () => ({ first: looksOn }),
     repeatable: looksOn !== 'closed',
     input: z.strictObject({
       target: looksOn === 'closed' ? sessionTarget.optional().describe('Default: the last one closed.') : sessionTarget,

@@ -5,7 +5,7 @@ import type { Toolset } from '../base/client/toolsets.ts';
 import type { Asking } from '../sessions/asking.ts';
 import type { Caller } from '../sessions/caller.ts';
 import type { Desktop } from '../sessions/desktop/desktop.ts';
-import type { CallKey, Shelf } from '../sessions/model.ts';
+import type { CallKey } from '../sessions/model.ts';
 import type { Processes } from '../sessions/processes/processes.ts';
 import type { TargetAccess } from '../sessions/rights.ts';
 import type { Session } from '../sessions/session.ts';
@@ -13,6 +13,7 @@ import type { Sessions, SessionsOptions } from '../sessions/sessions.ts';
 import type { Shelves } from '../sessions/shelves.ts';
 import type { Snoozes } from '../sessions/snoozes.ts';
 import type { Swaps } from '../sessions/swaps.ts';
+import type { Lookup } from '../sessions/targets.ts';
 import type { Timeline } from '../sessions/timeline/timeline.ts';
 import type { Viewers } from '../sessions/viewers.ts';
 import type { Page } from './paging.ts';
@@ -94,8 +95,8 @@ export interface Tool<Input extends z.ZodObject = z.ZodObject, Output extends z.
   effect: 'read' | 'write' | 'destroy';
   /** Who may call it; or, for a tool with a target, what it does to the target. */
   access: 'anyone' | 'owner' | TargetAccess;
-  /** The shelf on which its target is looked for first. */
-  looksOn?: Shelf;
+  /** How its target is looked for. */
+  lookup?(input: z.output<Input>, services: Services): Lookup;
   /** Set if it is safe to run again when a restart has swallowed its reply. A read always is. */
   repeatable?: boolean;
   input: Input;

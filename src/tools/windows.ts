@@ -1,10 +1,8 @@
 import * as z from 'zod';
 import { MaestroError } from '../base/errors.ts';
-import { type ProjectPlace, projectOfFolder, type Window } from '../sessions/windows.ts';
+import { type ProjectPlace, projectOfFolder, WINDOW_RIGHT, type Window } from '../sessions/windows.ts';
 import { flag, folderOf, oneOf, sessionTarget, someOf, windowName } from './fields.ts';
 import { type Call, defineTool } from './tool.ts';
-
-const RIGHT = "change what the owner's windows show";
 
 const viewing = { toolset: 'windows', effect: 'write', access: 'anyone' } as const;
 
@@ -44,8 +42,10 @@ const focus = defineTool({
       targets: [target],
     } = call;
     // The person's next keys go to the session in focus, where they could answer a dialog.
-    rights.assertPower(caller, RIGHT);
+    rights.assertPower(caller, WINDOW_RIGHT);
     target?.assertLive();
+    // One that cannot be woken does not get the focus.
+    if (target && !target.gone) await sessions.wake(caller, target);
     const window = target ? windows.focus(target, windows.find(name)) : windows.find(name);
     const session = target ?? windows.step(window, back ? 'back' : 'forward');
     if (!session)
@@ -76,7 +76,7 @@ const duplicate = defineTool({
   input: z.strictObject({ window: windowName }),
   output: viewSchema,
   run({ window }, call) {
-    call.rights.assertPower(call.caller, RIGHT);
+    call.rights.assertPower(call.caller, WINDOW_RIGHT);
     return viewOf(call.windows.create(call.windows.find(window)), call);
   },
 });
@@ -89,7 +89,7 @@ const close = defineTool({
   output: z.object({ closed: z.string() }),
   cli: { positionals: ['window'] },
   run({ window: name }, { windows, rights, caller }) {
-    rights.assertPower(caller, RIGHT);
+    rights.assertPower(caller, WINDOW_RIGHT);
     const window = windows.find(name);
     windows.close(window);
     return { closed: window.id };
@@ -117,7 +117,7 @@ const moveProject = defineTool({
   output: viewSchema.extend({ projects: z.array(z.string()) }),
   cli: { positionals: ['dir', 'direction'], examples: ['move-project ~/dev/api --first'] },
   async run({ dir, direction, before, after, first, window: name }, call) {
-    call.rights.assertPower(call.caller, RIGHT);
+    call.rights.assertPower(call.caller, WINDOW_RIGHT);
     const projectOf = async (given: string): Promise<string> => projectOfFolder(await folderOf(given, call));
     const beside = before ? { before: await projectOf(before) } : after && { after: await projectOf(after) };
     const place: ProjectPlace = beside || (direction ?? (first ? 'first' : 'last'));

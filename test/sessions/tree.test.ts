@@ -70,9 +70,17 @@ test('a busy session is deleted only by force, and is erased only by purge or wi
   expect(await waiting).toMatchObject({ gone: true });
   expect(await titles({ closed: true })).toBe('secret plan');
 
+  await expect(mcp.call('delete', { target: 'oth', purge: true })).rejects.toThrow('a whole title');
+  const namesake = await open('secret plan');
+  await expect(mcp.call('delete', { target: 'secret plan', purge: true })).rejects.toThrow(
+    /opened .* deleted 0 min ago/,
+  );
+  expect(await titles({ closed: true, target: 'secret plan' })).toBe('secret plan');
+  await mcp.call('rename', { target: namesake, title: 'secret' });
+  expect((await mcp.call('reopen', { target: 'secret' })).id).toBe(namesake);
   await mcp.call('delete', { target: busy, purge: true });
   expect(existsSync(state(`turns/${busy}.jsonl`))).toBe(false);
-  expect(readFileSync(state('history.jsonl'), 'utf8')).not.toContain('secret');
+  expect(readFileSync(state('history.jsonl'), 'utf8')).not.toContain('secret plan');
   world.configure({ 'sessions.recovery': false });
   await mcp.call('delete', { target: other });
   await expect(mcp.call('reopen')).rejects.toMatchObject({ code: 'not_found' });

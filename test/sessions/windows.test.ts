@@ -54,7 +54,7 @@ test('attach follows the focus and moves it, unless it was given a session', asy
   const [follower, pinned] = await Promise.all([attach(world), attach(world, three)]);
   await follower.sees(/here is one/);
   expect(await mcp.call('focus', { target: two })).toMatchObject({ shownIn: 1 });
-  await follower.sees(/here is two/);
+  await follower.sees(/here is two.*two: Ctrl/s);
   await world.json(['daemon', 'restart']);
   await focus({ back: true });
   await follower.sees(/here is one/);
@@ -65,4 +65,8 @@ test('attach follows the focus and moves it, unless it was given a session', asy
   const [window] = (await mcp.call('windows')).windows;
   expect(window.focus).toBe(follower.screen.includes('typed in two') ? two : three);
   expect(pinned.screen).toContain('here is three');
+
+  await mcp.call('wait', { target: window.focus });
+  await mcp.call('archive', { target: window.focus });
+  await follower.sees(/here is one.*has ended/s);
 });

@@ -120,9 +120,9 @@ class Attachment {
           if (about.focus && about.focus !== about.id && about.focus !== this.#refused)
             void this.#follow(stream, about.focus);
         },
-        ended: (why) => this.#end(`Session ${this.#name} has ended. ${why}`),
+        ended: (why) => this.#moveOn(stream, `Session ${this.#name} has ended. ${why}`).catch(this.#fail),
         failed: (error) => {
-          if (stream.about || !before) return this.#fail(error);
+          if (stream.shown || !before) return this.#fail(error);
           this.#remark = messageOf(error);
           this.#refused = target;
           this.#show(before);
@@ -134,6 +134,17 @@ class Attachment {
       },
     );
     this.#stream = stream;
+  }
+
+  /** To the session that the window has in focus now, if that is running. */
+  async #moveOn(from: Stream, farewell: string): Promise<void> {
+    const sessions = this.#window ? await attachable(this.#client) : [];
+    const window = sessions.length > 0 ? await windowOf(this.#client, this.#window).catch(() => undefined) : undefined;
+    const next = sessions.find(({ id, status }) => id === window?.focus && id !== from.target && status !== 'dormant');
+    if (from !== this.#stream) return;
+    if (!next) return this.#end(farewell);
+    this.#remark = farewell;
+    this.#show(next.id);
   }
 
   #notify(): void {
@@ -225,6 +236,7 @@ class Attachment {
     await from.settle();
     if (from !== this.#stream || from.about?.focus !== focus) return;
     this.#menu = undefined;
+    this.#remark = '';
     this.#show(focus);
   }
 

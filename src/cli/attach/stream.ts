@@ -20,6 +20,8 @@ export interface StreamListener {
 
 export class Stream {
   about: About | undefined;
+  /** Some of its terminal has been drawn. */
+  shown = false;
   /** The session's id, as soon as that is known. */
   target: string;
   readonly #window: string | undefined;
@@ -94,6 +96,7 @@ export class Stream {
   #receive({ output, snapshot, undo, about, receipt }: Frame): void {
     if (snapshot && this.#state === 'awaiting snapshot') this.#state = 'showing';
     if (output && this.#state === 'showing') {
+      this.shown = true;
       this.#tty.write(output);
       this.#tty.undo = undo;
     }

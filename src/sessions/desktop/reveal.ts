@@ -2,7 +2,7 @@
 import { spawn } from 'node:child_process';
 import { MaestroError } from '../../base/errors.ts';
 import type { Environment } from '../../base/home.ts';
-import { findProgram } from '../../base/programs.ts';
+import { findProgram, isFound } from '../../base/programs.ts';
 import { existingFolder } from '../../base/workspaces.ts';
 import type { Caller } from '../caller.ts';
 import { sessionEnvironment } from '../environment.ts';
@@ -14,13 +14,7 @@ import { type Command, PATH, type Place, platformOf } from './platforms.ts';
 /** A program that keeps its window open gives no sign of having started, so we wait this long for it to fail. */
 const FAILURE_MS = 700;
 
-function isInstalled([name = '']: Command, env: Environment): boolean {
-  try {
-    return Boolean(findProgram(name, env, ''));
-  } catch {
-    return false;
-  }
-}
+const isInstalled = ([name = '']: Command, env: Environment): boolean => isFound(() => findProgram(name, env, ''));
 
 function usualCommand(place: Place, env: Environment, folder: string, remedy: string): Command {
   const platform = platformOf();

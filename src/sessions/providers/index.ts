@@ -1,5 +1,7 @@
 // The table of providers. A new kind is one folder and one entry here.
 import { MaestroError } from '../../base/errors.ts';
+import type { Environment } from '../../base/home.ts';
+import { isFound } from '../../base/programs.ts';
 import { claude, claudeConnector } from './claude/index.ts';
 import { codex, codexConnector } from './codex/index.ts';
 import { copilot, copilotConnector } from './copilot/index.ts';
@@ -23,6 +25,10 @@ export const CONNECTORS: Connector[] = [
 ];
 
 export const DEFAULT_KIND = shell.kind;
+
+export function installedAgents(env: Environment): Provider[] {
+  return AGENTS.filter((agent) => isFound(() => agent.findProgram(env)));
+}
 
 export function byKind<Entry extends { kind: string }>(table: Entry[], kind: string): Entry {
   const found = table.find((entry) => entry.kind === kind);
