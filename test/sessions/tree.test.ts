@@ -70,9 +70,17 @@ test('a busy session is deleted only by force, and is erased only by purge or wi
   expect(await waiting).toMatchObject({ gone: true });
   expect(await titles({ closed: true })).toBe('secret plan');
 
+  await expect(mcp.call('delete', { target: 'oth', purge: true })).rejects.toThrow('a whole title');
+  const namesake = await open('secret plan');
+  await expect(mcp.call('delete', { target: 'secret plan', purge: true })).rejects.toThrow(
+    /opened .* deleted 0 min ago/,
+  );
+  expect(await titles({ closed: true, target: 'secret plan' })).toBe('secret plan');
+  await mcp.call('rename', { target: namesake, title: 'secret' });
+  expect((await mcp.call('reopen', { target: 'secret' })).id).toBe(namesake);
   await mcp.call('delete', { target: busy, purge: true });
   expect(existsSync(state(`turns/${busy}.jsonl`))).toBe(false);
-  expect(readFileSync(state('history.jsonl'), 'utf8')).not.toContain('secret');
+  expect(readFileSync(state('history.jsonl'), 'utf8')).not.toContain('secret plan');
   world.configure({ 'sessions.recovery': false });
   await mcp.call('delete', { target: other });
   await expect(mcp.call('reopen')).rejects.toMatchObject({ code: 'not_found' });
@@ -233,5 +241,7 @@ test("a snooze's length is read whole or refused, and tomorrow is 9:00 in the ca
   );
   for (const text of ['', '0m', '-5m', '400d', 'soon']) await expect(endOfSnooze(text, 0)).rejects.toThrow('tomorrow');
   const eveOfSummerTime = Date.parse('2027-03-13T20:00-05:00');
-  expect(await endOfSnooze('Tomorrow', eveOfSummerTime, 'America/New_York')).toBe(Date.parse('2027-03-14T09:00-04:00'));
+  expect(await endOfSnooze('Tomorrow', eveOfSummerTime, { TZ: '/usr/share/zoneinfo/America/New_York' })).toBe(
+    Date.parse('2027-03-14T09:00-04:00'),
+  );
 });
