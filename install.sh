@@ -71,7 +71,8 @@ mkdir -p "$work/new/node_modules"
 for part in package.json bin dist docs CHANGELOG.md; do cp -R -- "$checkout/$part" "$work/new/"; done
 # The bundles hold every other package.
 cp -RL -- "$checkout/node_modules/node-pty" "$work/new/node_modules/"
-rm -rf "$work"/new/node_modules/node-pty/prebuilds/win32-*
+[ ! -d "$checkout/node_modules/keytar" ] || cp -RL -- "$checkout/node_modules/keytar" "$work/new/node_modules/"
+rm -rf "$work"/new/node_modules/*/prebuilds/win32-*
 [ ! -e "$copy" ] || mv "$copy" "$work/old"
 mv "$work/new" "$copy"
 ln -sf "$copy/bin/maestro.js" "$maestro"

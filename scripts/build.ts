@@ -14,6 +14,7 @@ const { outputFiles } = await build({
     daemon: 'src/server/main.ts',
     host: 'src/sessions/terminal/host-main.ts',
     hook: 'src/sessions/terminal/hook-post.ts',
+    keychain: 'src/base/secrets/keychain-main.ts',
   },
   outdir: 'dist',
   outExtension: { '.js': '.cjs' },
@@ -27,7 +28,7 @@ const { outputFiles } = await build({
   lineLimit: 200,
   // jsonc-parser's CommonJS build cannot be bundled.
   alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
-  external: ['node-pty'],
+  external: ['node-pty', 'keytar'],
   loader: { '.md': 'text' },
   banner: { js: `"use strict";const BUNDLE_URL = require('node:url').pathToFileURL(__dirname + '/').href;` },
   define: {

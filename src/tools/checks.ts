@@ -16,6 +16,8 @@ import {
 } from '../base/health/check.ts';
 import { STANDALONE_CHECKS } from '../base/health/checks.ts';
 import type { Environment } from '../base/home.ts';
+import { Secrets } from '../base/secrets.ts';
+import { loginEnvironment } from '../sessions/environment.ts';
 import { PROVIDERS } from '../sessions/providers/index.ts';
 import type { Provider } from '../sessions/providers/provider.ts';
 import type { Services } from './tool.ts';
@@ -88,6 +90,18 @@ async function ping({ daemon, home }: Context): Promise<Finding> {
   return fail(`${url} answers ${response.statusCode} to the token in ${home.tokenFile}.`, RESTART);
 }
 
+/** With a store of its own, which has nothing in memory, so it finds what a restarted daemon would. */
+async function checkSecrets({ home, env }: Context): Promise<Finding> {
+  const secrets = new Secrets(home, loginEnvironment);
+  const reads = Promise.allSettled(secrets.names.map((name) => secrets.get(name)));
+  const problem = await secrets.keychainProblem(env);
+  const place = problem ? `private files in ${secrets.folder}, since no keychain answers: ${problem}` : 'the keychain';
+  const detail = `New secrets go to ${place}.`;
+  const errors = (await reads).flatMap((read) => (read.status === 'rejected' ? [messageOf(read.reason)] : []));
+  if (!errors[0]) return ok(detail);
+  return warn(`${errors.length} of ${secrets.names.length} stored cannot be read. ${detail}`, errors[0]);
+}
+
 export const CHECKS: Check<Context>[] = [
   ...STANDALONE_CHECKS,
   ...AGENTS.map(agentCheck),
@@ -96,6 +110,7 @@ export const CHECKS: Check<Context>[] = [
     name: 'settings',
     run: ({ settings: { problem }, home }) => (problem ? fail(problem, 'Correct the file.') : ok(home.configFile)),
   },
+  { group: 'files', name: 'secrets', run: checkSecrets },
   {
     group: 'daemon',
     name: 'warnings',
