@@ -9,6 +9,9 @@ const LOGIN_KEPT_MS = 60_000;
 
 type Found = Pick<Answer, 'values' | 'problem'>;
 
+const standardKeychain = (): Keychain | undefined =>
+  keychainOf({ HOME: userHome(), XDG_RUNTIME_DIR: process.env.XDG_RUNTIME_DIR ?? '' });
+
 export class KeychainReader {
   readonly #lastUsed: () => Keychain | undefined;
   readonly #loginEnvironment: () => Promise<Environment>;
@@ -44,7 +47,7 @@ export class KeychainReader {
     const tried = new Set<Keychain>();
     let missing = items;
     let problem: string | undefined;
-    for (const find of [this.#lastUsed, () => keychainOf({ HOME: userHome() }), () => this.#ofLogin()]) {
+    for (const find of [this.#lastUsed, standardKeychain, () => this.#ofLogin()]) {
       const keychain = await find();
       if (!keychain || tried.has(keychain) || !isThere(keychain)) continue;
       tried.add(keychain);
