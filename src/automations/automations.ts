@@ -64,8 +64,8 @@ export class Automations {
     return this.#store.data;
   }
 
-  find(name: string): Automation {
-    return findNamed(this.all, name, 'automation', 'automations_list');
+  find(name: string, strict?: boolean): Automation {
+    return findNamed(this.all, name, 'automation', 'automations_list', strict);
   }
 
   /** Starts the triggers, and opens the webhooks' port as the settings now have it. */
@@ -91,11 +91,14 @@ export class Automations {
       const { settings, trust } = this.#parts;
       const automation = await define(this.#parts, caller, wanted, base());
       const before = this.all.find(({ id }) => id === automation.id);
-      const namesake = this.all.find((each) => each !== before && each.name.toLowerCase() === automation.name.toLowerCase());
+      const namesake = this.all.find(
+        (each) => each !== before && each.name.toLowerCase() === automation.name.toLowerCase(),
+      );
       if (namesake)
         throw new MaestroError('conflict', `There is an automation "${namesake.name}" already. Give another "name".`);
       const all = before ? this.all.map((each) => (each === before ? automation : each)) : [...this.all, automation];
-      if (!before) settings.enforce('limits.automations', all.length, `That would make ${all.length} automations`, 'Delete some');
+      if (!before)
+        settings.enforce('limits.automations', all.length, `That would make ${all.length} automations`, 'Delete some');
       const isNewWebhook = isWebhook(automation) && !isWebhook(before);
       try {
         if (isNewWebhook) await this.#standBy(all);
@@ -116,7 +119,11 @@ export class Automations {
       const before = this.find(id);
       if (before.paused === paused) return before;
       const automation = { ...before, paused, since: Date.now() };
-      this.#write(this.all.map((each) => (each === before ? automation : each)), 'automation.changed', automation);
+      this.#write(
+        this.all.map((each) => (each === before ? automation : each)),
+        'automation.changed',
+        automation,
+      );
       await this.follow();
       return automation;
     });
@@ -128,8 +135,15 @@ export class Automations {
       const automation = this.find(id);
       const open = this.#runs.openOf(id);
       if (open.length > 0 && !force)
-        throw new MaestroError('busy', `"${automation.name}" has open runs (${open.length}). Wait for them, or stop them with "force".`);
-      this.#write(this.all.filter((each) => each !== automation), 'automation.deleted', automation);
+        throw new MaestroError(
+          'busy',
+          `"${automation.name}" has open runs (${open.length}). Wait for them, or stop them with "force".`,
+        );
+      this.#write(
+        this.all.filter((each) => each !== automation),
+        'automation.deleted',
+        automation,
+      );
       const verdict = { status: 'stopped', report: 'Its automation was deleted.' } as const;
       const stops = open.map((run) => this.#runs.engine.stop(run, verdict));
       await Promise.all([this.follow(), isWebhook(automation) && this.#forgetSecret(automation), ...stops]);
@@ -138,7 +152,8 @@ export class Automations {
 
   /** The old one stops working at once. */
   async newSecret(caller: Caller, automation: Automation): Promise<string> {
-    if (!isWebhook(automation)) throw new MaestroError('invalid_input', `"${automation.name}" is no webhook, so it has no secret.`);
+    if (!isWebhook(automation))
+      throw new MaestroError('invalid_input', `"${automation.name}" is no webhook, so it has no secret.`);
     const secret = randomBytes(32).toString('hex');
     await this.#secrets.set(secretName(automation), secret, await caller.environment());
     return secret;
@@ -219,7 +234,11 @@ export class Automations {
   #skip(automation: Automation, slot: number, report: string): void {
     const key = `${automation.id} slot ${slot}`;
     if (this.#runs.engine.idByKey(key)) return;
-    this.#runs.engine.submit({ ...runOf(automation, 'schedule', key), tasks: [], verdict: { status: 'skipped', report } });
+    this.#runs.engine.submit({
+      ...runOf(automation, 'schedule', key),
+      tasks: [],
+      verdict: { status: 'skipped', report },
+    });
   }
 
   #timeOf(automation: Automation, slot: number): string {

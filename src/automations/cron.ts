@@ -49,13 +49,19 @@ export function checkedSchedule(given: string, zone: string, now = Date.now()): 
   const cron = new Map(Object.entries({ ...PRESETS, ...NICKNAMES })).get(words.toLowerCase()) ?? words;
   if (cron.split(' ').length !== 5) {
     const fields = 'minute, hour, day of month, month and day of week';
-    throw refusal(`"${words}" is no schedule. Give five fields (${fields}), or one of: ${Object.keys(PRESETS).join(', ')}.`);
+    throw refusal(
+      `"${words}" is no schedule. Give five fields (${fields}), or one of: ${Object.keys(PRESETS).join(', ')}.`,
+    );
   }
   let slot: number | undefined;
   try {
     slot = nextSlot({ cron, tz: zone }, now);
   } catch (error) {
-    throw refusal(`"${cron}" is no valid cron expression: ${messageOf(error).replace(/^Cron\w*: /, '').replace(/\.$/, '')}.`);
+    throw refusal(
+      `"${cron}" is no valid cron expression: ${messageOf(error)
+        .replace(/^Cron\w*: /, '')
+        .replace(/\.$/, '')}.`,
+    );
   }
   if (!slot) throw refusal(`"${cron}" would never run, since no date fits it.`);
   return { cron, tz: zone };

@@ -24,12 +24,16 @@ export interface Definition
   events?: string[];
   /** False takes the trigger away. */
   trigger?: boolean;
+  /** Refuses the name of a tool that does not exist. */
+  checkTool(name: string): unknown;
 }
 
 const refusal = (problem: string): MaestroError => new MaestroError('invalid_input', problem);
 
 /** Lists are also written with commas, and emptied with "". */
-const listOf = (items: string[]): string[] => [...new Set(items.flatMap((item) => item.split(/[\s,]+/)).filter(Boolean))];
+const listOf = (items: string[]): string[] => [
+  ...new Set(items.flatMap((item) => item.split(/[\s,]+/)).filter(Boolean)),
+];
 
 function triggerOf(wanted: Definition, before: Trigger, env: Environment): Trigger {
   const { cron, tz, webhook, events } = wanted;
@@ -48,7 +52,13 @@ function triggerOf(wanted: Definition, before: Trigger, env: Environment): Trigg
   return { type, ...checkedSchedule(cron ?? old?.cron ?? '', zoneOf(tz ?? old?.tz, env)) };
 }
 
-function specOf(parts: SessionsOptions, caller: Caller, wanted: Definition, env: Environment, before?: LaunchSpec): LaunchSpec {
+function specOf(
+  parts: SessionsOptions,
+  caller: Caller,
+  wanted: Definition,
+  env: Environment,
+  before?: LaunchSpec,
+): LaunchSpec {
   const { rights, accounts } = parts;
   const provider = byKind(PROVIDERS, wanted.kind ?? before?.kind ?? firstInstalledAgent(env).kind);
   const kept = before?.kind === provider.kind ? before : undefined;
@@ -63,7 +73,8 @@ function specOf(parts: SessionsOptions, caller: Caller, wanted: Definition, env:
     effort,
     mode: provider.agent && rights.modeFor(caller, provider, mode),
     // Each run asks the strategy anew.
-    account: !wanted.account || wanted.account === 'auto' ? account : (accounts.choose(caller, provider, account) ?? 'user'),
+    account:
+      !wanted.account || wanted.account === 'auto' ? account : (accounts.choose(caller, provider, account) ?? 'user'),
   };
 }
 
@@ -90,10 +101,15 @@ export async function define(
   if (worktree && !hasCommit && (wanted.worktree || wanted.cwd))
     throw refusal(`${spec.cwd} is in no git repository with a commit, and a worktree needs one.`);
   if (!isWebhook && (wanted.env || wanted.allow))
-    throw refusal('"env" and "allow" need "webhook". Any other run has your variables and an ordinary session\'s rights.');
+    throw refusal(
+      '"env" and "allow" need "webhook". Any other run has your variables and an ordinary session\'s rights.',
+    );
   const variables = listOf(wanted.env ?? before?.env ?? []);
   const odd = variables.find((variable) => !/^[a-z_]\w*$/i.test(variable));
   if (odd) throw refusal(`"env" takes the names of variables, never their values: "${odd.replace(/=.*/s, '=…')}".`);
+
+  const allow = listOf(wanted.allow ?? before?.allow ?? []).map((tool) => tool.replaceAll('-', '_'));
+  for (const tool of allow) wanted.checkTool(tool);
 
   const paused = wanted.paused ?? before?.paused ?? false;
   const keepsSlots = before && !before.paused && JSON.stringify(before.trigger) === JSON.stringify(trigger);
@@ -110,7 +126,7 @@ export async function define(
     since: keepsSlots ? before.since : Date.now(),
     timeLimit: wanted.timeLimit ?? before?.timeLimit ?? DEFAULT_TIME_LIMIT_SECONDS,
     env: variables,
-    allow: listOf(wanted.allow ?? before?.allow ?? []).map((tool) => tool.replaceAll('-', '_')),
+    allow,
     role: before && before.prompt === prompt ? before.role : author,
     createdAt: before?.createdAt ?? Date.now(),
   };

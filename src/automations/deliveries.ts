@@ -52,7 +52,8 @@ export function deliveryOf(request: IncomingMessage, body: Buffer): Delivery {
   const isForm = /^application\/x-www-form-urlencoded\b/i.test(headerOf(request, 'content-type') ?? '');
   const text = isForm ? decodeForm(raw) : raw;
   const name = headerOf(request, 'x-github-event', 'x-event')?.toLowerCase();
-  const event = name && PLAIN_WORD.test(name) ? [name, actionIn(text)?.toLowerCase()].filter(Boolean).join('.') : undefined;
+  const event =
+    name && PLAIN_WORD.test(name) ? [name, actionIn(text)?.toLowerCase()].filter(Boolean).join('.') : undefined;
   return { id: headerOf(request, 'x-github-delivery', 'idempotency-key')?.slice(0, 200), event, text };
 }
 

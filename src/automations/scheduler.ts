@@ -55,7 +55,9 @@ export class Scheduler {
     const entries = automations.flatMap((automation) => {
       const schedule = automation.paused ? undefined : scheduleOf(automation);
       if (!schedule) return [];
-      return [[automation, this.#next.get(automation) ?? nextSlot(schedule, Math.max(upTo, automation.since))] as const];
+      return [
+        [automation, this.#next.get(automation) ?? nextSlot(schedule, Math.max(upTo, automation.since))] as const,
+      ];
     });
     this.#next = new Map(entries);
     this.#arm();

@@ -34,15 +34,19 @@ export class Templates {
     return this.#store.data.some((own) => own.id === id);
   }
 
-  find(name: string): Template {
-    return findNamed(this.all, name, 'template', 'automations_templates');
+  find(name: string, strict?: boolean): Template {
+    return findNamed(this.all, name, 'template', 'automations_templates', strict);
   }
 
   /** The agent and the workspace belong to a project, and are left out. */
   save({ name: own, prompt, trigger }: Automation, given = own, replace = false): Template {
     const name = oneLine(given);
-    const id = name.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, '-').replace(/^-|-$/g, '');
-    if (!id) throw new MaestroError('invalid_input', `A template's name needs a letter or a digit, and "${name}" has none.`);
+    const id = name
+      .toLowerCase()
+      .replace(/[^\p{L}\p{N}]+/gu, '-')
+      .replace(/^-|-$/g, '');
+    if (!id)
+      throw new MaestroError('invalid_input', `A template's name needs a letter or a digit, and "${name}" has none.`);
     const taken = this.all.find((each) => each.id === id || each.name.toLowerCase() === name.toLowerCase());
     if (taken && !(replace && this.isOwn(taken))) {
       const way = this.isOwn(taken) ? ', or "replace" it' : '';

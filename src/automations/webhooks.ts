@@ -51,7 +51,10 @@ export class Webhooks {
     this.#port = await link.call('relay', wanted ? { from: address, to: home.webhookSocket } : {}).catch((error) => {
       const remedy = 'Free it, or change the setting "webhooks.port" or "webhooks.host".';
       const cause = /E[A-Z]{4,}/.exec(messageOf(error))?.[0] ?? messageOf(error);
-      throw new MaestroError('invalid_settings', `Webhooks cannot listen on ${address.host}:${address.port} (${cause}). ${remedy}`);
+      throw new MaestroError(
+        'invalid_settings',
+        `Webhooks cannot listen on ${address.host}:${address.port} (${cause}). ${remedy}`,
+      );
     });
   }
 
@@ -64,7 +67,9 @@ export class Webhooks {
 
   #serve(): Promise<Server> {
     this.#serving ??= (async () => {
-      const server = createServer({ requestTimeout: REQUEST_MS }, (request, response) => this.#handle(request, response));
+      const server = createServer({ requestTimeout: REQUEST_MS }, (request, response) =>
+        this.#handle(request, response),
+      );
       await listenOnPath(server, this.#parts.home.webhookSocket);
       return server;
     })();
@@ -76,7 +81,7 @@ export class Webhooks {
       const known = error instanceof MaestroError ? STATUS_BY_CODE[error.code] : undefined;
       if (known) return failure(known, messageOf(error));
       log('cannot take a webhook delivery', error);
-      return failure(503, 'It was not accepted. The daemon\'s log says why.');
+      return failure(503, "It was not accepted. The daemon's log says why.");
     });
     // The rest of a refused body is read and dropped, or the sender might never see the answer.
     request.resume();
@@ -104,7 +109,8 @@ export class Webhooks {
     if (automation?.trigger.type !== 'webhook') return UNKNOWN;
     const delivery = deliveryOf(request, body);
     if (delivery.event === 'ping') return [200, { pong: true }];
-    if (!isWanted(delivery, automation.trigger.events)) return [200, { ignored: delivery.event ?? 'It names no event.' }];
+    if (!isWanted(delivery, automation.trigger.events))
+      return [200, { ignored: delivery.event ?? 'It names no event.' }];
     return [202, this.#receiver.deliver(automation, delivery)];
   }
 

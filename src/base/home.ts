@@ -12,6 +12,7 @@ export interface Home {
   runDir: string;
   daemonSocket: string;
   hostSocket: string;
+  webhookSocket: string;
   logFile: string;
   tokenFile: string;
   /** Holds the `maestro` that sessions find on their PATH. */
@@ -54,6 +55,7 @@ export function findHome(variables: NodeJS.ProcessEnv = process.env): Home {
     runDir,
     daemonSocket: join(runDir, 'daemon.sock'),
     hostSocket: join(runDir, 'host.sock'),
+    webhookSocket: join(runDir, 'webhooks.sock'),
     logFile: join(stateDir, 'daemon.log'),
     tokenFile: join(stateDir, 'token'),
     binDir: join(stateDir, 'bin'),

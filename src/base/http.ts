@@ -11,7 +11,7 @@ export const isSameSecret = (given: string, expected: string): boolean =>
   timingSafeEqual(digest(given), digest(expected));
 
 /** Resolves undefined as soon as the body is known to be larger than `maxBytes`, or breaks off. */
-export function readBody(request: IncomingMessage, maxBytes: number): Promise<string | undefined> {
+export function readBytes(request: IncomingMessage, maxBytes: number): Promise<Buffer | undefined> {
   if (Number(request.headers['content-length']) > maxBytes) return Promise.resolve(undefined);
   return new Promise((resolve) => {
     const chunks: Buffer[] = [];
@@ -21,7 +21,10 @@ export function readBody(request: IncomingMessage, maxBytes: number): Promise<st
       if (size > maxBytes) resolve(undefined);
       else chunks.push(chunk);
     });
-    request.once('end', () => resolve(Buffer.concat(chunks).toString()));
-    request.once('error', () => resolve(undefined));
+    request.once('end', () => resolve(Buffer.concat(chunks)));
+    request.once('error', () => resolve(undefined)).once('close', () => resolve(undefined));
   });
 }
+
+export const readBody = async (request: IncomingMessage, maxBytes: number): Promise<string | undefined> =>
+  (await readBytes(request, maxBytes))?.toString();

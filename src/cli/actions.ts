@@ -1,4 +1,5 @@
 // What verbs do. Most make one tool call; these others act on this side of the socket, or may find no daemon to call.
+import { callOnce } from '../base/client/client.ts';
 import type { Reply } from '../base/client/contract.ts';
 import type { Home } from '../base/home.ts';
 import { CONFIG_ACTIONS } from './config.ts';
@@ -22,6 +23,10 @@ export const LOCAL_ACTIONS: Record<string, Action> = {
   'daemon install': async (home) => (await import('./daemon-install.ts')).install(home),
   'daemon uninstall': async (home) => (await import('./daemon-install.ts')).uninstall(home),
   attach: async (home, input) => (await import('./attach/attach.ts')).attach(home, input),
+  'runs join': async (home, input) =>
+    (await import('./attach/attach.ts')).attach(home, {
+      target: String((await callOnce(home, 'runs_open', input)).id),
+    }),
   mcp: async (home, { toolsets }) =>
     (await import('./bridge.ts')).bridge(home, toolsets === undefined ? undefined : String(toolsets)),
 };

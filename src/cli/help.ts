@@ -9,6 +9,8 @@ const HEADINGS: Record<string, string> = {
   sessions: 'Sessions',
   labels: 'Labels and links',
   windows: 'Windows',
+  automations: 'Automations',
+  runs: 'Runs',
   accounts: 'Accounts',
   processes: 'Processes',
   settings: 'Settings',
@@ -17,7 +19,7 @@ const HEADINGS: Record<string, string> = {
 };
 
 /** Where the verbs that have no tool are shown, by their first word. */
-const LOCAL_GROUPS: Record<string, string> = { tree: 'core', attach: 'core' };
+const LOCAL_GROUPS: Record<string, string> = { tree: 'core', attach: 'core', runs: 'runs' };
 
 const groupOf = ({ toolset, verb }: ToolCard): string =>
   toolset === 'local' ? (LOCAL_GROUPS[verb.split(' ')[0] ?? ''] ?? 'daemon') : toolset;

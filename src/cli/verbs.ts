@@ -29,6 +29,11 @@ export const LOCAL_VERBS: ToolCard[] = [
     ]),
     cli: { positionals: ['target'] },
   },
+  {
+    ...localVerb('runs join', "Attach to a run's session."),
+    fields: [{ name: 'run', type: 'string', required: true, description: "A run's id, or its start." }],
+    cli: { positionals: ['run'] },
+  },
   ...CONFIG_VERBS,
   localVerb('daemon start', 'Start the daemon, by its unit if it has one. Any other verb does so when it needs to.', [
     VERBOSE,
@@ -51,7 +56,7 @@ export const LOCAL_VERBS: ToolCard[] = [
     {
       name: 'toolsets',
       type: 'string',
-      description: 'The toolsets to list, with commas between, or all. Default core.',
+      description: 'The toolsets to list, with commas between, or all. Default core, automations and runs.',
     },
   ]),
 ];

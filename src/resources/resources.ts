@@ -1,14 +1,19 @@
 // The maestro:// resources. Each is declared once, with how to read it and how to hear that it has changed.
+
+import type { Automations } from '../automations/automations.ts';
 import { MaestroError } from '../base/errors.ts';
 import type { Event } from '../base/events.ts';
 import type { Unsubscribe } from '../base/listeners.ts';
+import type { Runs } from '../runs/runs.ts';
 import type { Asking } from '../sessions/asking.ts';
 import type { Caller } from '../sessions/caller.ts';
+import { forbidden } from '../sessions/rights.ts';
 import { detailer, rowOf } from '../sessions/rows.ts';
 import type { Session } from '../sessions/session.ts';
 import type { SessionsOptions } from '../sessions/sessions.ts';
 import { maySee } from '../sessions/timeline/timeline.ts';
 import { questionsShown, readTerminal } from '../sessions/views.ts';
+import { AUTOMATION_RESOURCES } from './automations.ts';
 import { watchScreen } from './screen-watch.ts';
 
 const EVENTS_PER_READ = 200;
@@ -16,6 +21,8 @@ const EVENTS_PER_READ = 200;
 export interface ResourceContext extends SessionsOptions {
   caller: Caller;
   asking: Asking;
+  automations: Automations;
+  runs: Runs;
 }
 
 export interface Resource {
@@ -107,6 +114,7 @@ export const RESOURCES: Resource[] = [
       JSON.stringify({ questions: await questionsShown(asking.visibleTo(caller), tree) }),
     watch: (context, _argument, changed) => onEvents(context, ({ type }) => type.startsWith('question.'), changed),
   },
+  ...AUTOMATION_RESOURCES,
   {
     ...events,
     uri: 'maestro://events',
@@ -121,7 +129,8 @@ export const RESOURCES: Resource[] = [
   },
 ];
 
-export function findResource(uri: string): { resource: Resource; argument: string } {
+export function findResource(uri: string, caller: Caller): { resource: Resource; argument: string } {
+  if (caller.session?.record.confined) throw forbidden('This session has read untrusted data, so it has no resources.');
   for (const resource of RESOURCES) {
     const match = resource.pattern.exec(uri);
     if (match) return { resource, argument: match[1] ?? '' };

@@ -36,7 +36,8 @@ export class Attachments {
     if (!run.attachment) return undefined;
     const { what, text } = run.attachment;
     // The sender cannot know the tag, and so cannot close it.
-    if (text !== undefined) return filled(inlineNote, { what, text, tag: `untrusted-${randomBytes(8).toString('hex')}` });
+    if (text !== undefined)
+      return filled(inlineNote, { what, text, tag: `untrusted-${randomBytes(8).toString('hex')}` });
     const folder = folderIn(cwd, run);
     const path = join(folder, 'data');
     rmSync(folder, { recursive: true, force: true });

@@ -33,6 +33,7 @@ export class BugReports {
     const attachment = { what: 'the report', text: facts };
     const confined = { tools: [], variables: Object.keys(env) };
     const run = { name: 'Bug report', trigger: 'manual', role: 'outside', worktree: false } as const;
-    return this.#engine.submit({ ...run, key, cwd, timeLimit: TIME_LIMIT_SECONDS, confined, attachment, tasks }, env).id;
+    return this.#engine.submit({ ...run, key, cwd, timeLimit: TIME_LIMIT_SECONDS, confined, attachment, tasks }, env)
+      .id;
   }
 }

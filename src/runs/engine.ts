@@ -27,11 +27,14 @@ export interface EngineParts extends SessionsOptions {
 function verdictOf({ outcome, text, report, exitCode }: Ending): Verdict {
   const silence = exitCode === undefined ? `The turn was ${outcome}.` : `The command exited with code ${exitCode}.`;
   const words = [report?.summary, text].filter(Boolean).join('\n\n');
-  return outcome === 'completed' ? { status: 'completed', report: words } : { status: 'failed', report: words || silence };
+  return outcome === 'completed'
+    ? { status: 'completed', report: words }
+    : { status: 'failed', report: words || silence };
 }
 
 export class Engine {
-  readonly ended = new Listeners<Run>();
+  /** Fires when a run has a session, and when it has ended. */
+  readonly changed = new Listeners<Run>();
   readonly history: RunHistory;
   readonly environments = new Environments();
   readonly #parts: EngineParts & StepParts;
@@ -94,7 +97,7 @@ export class Engine {
     if (!this.open.has(run.id)) return;
     this.#judge(run, verdict);
     if (!this.#underWay.has(run)) this.#begin(run);
-    await until([this.ended], () => !this.open.has(run.id), Infinity);
+    await until([this.changed], () => !this.open.has(run.id), Infinity);
   }
 
   #startQueued(): void {
@@ -151,6 +154,7 @@ export class Engine {
     if (!step.sessionId) {
       await startStep(this.#parts, run, step, signal);
       this.#journal.save(run);
+      this.changed.emit(run);
     }
     const session = tree.byId(step.sessionId);
     const isOver = (): boolean => {
@@ -215,7 +219,7 @@ export class Engine {
     this.history.write({ ...run, tasks, attachment: run.attachment && { ...run.attachment, text: undefined } });
     if (this.open.has(run.id)) this.#journal.close(run);
     this.#emit('run.ended', run);
-    this.ended.emit(run);
+    this.changed.emit(run);
   }
 
   #emit(type: string, { id: runId, automationId, trigger, verdict }: Run): void {

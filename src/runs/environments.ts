@@ -35,9 +35,11 @@ export class Environments {
 
   async forSession(run: Run, { agent }: Provider): Promise<Environment> {
     const { confined, id } = run;
+    const whole = await this.whole(run);
+    const named = confined ? [...confined.variables, ...(agent?.variablesNamed?.(whole) ?? [])] : [];
     const needed = (name: string): boolean =>
-      !confined || BASIC.test(name) || confined.variables.includes(name) || Boolean(agent?.variables.test(name));
-    const entries = Object.entries(await this.whole(run)).filter(([name]) => needed(name));
+      !confined || BASIC.test(name) || named.includes(name) || Boolean(agent?.variables.test(name));
+    const entries = Object.entries(whole).filter(([name]) => needed(name));
     return { ...Object.fromEntries(entries), MAESTRO_RUN_ID: id };
   }
 }

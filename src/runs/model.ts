@@ -53,7 +53,12 @@ export const runSchema = z.object({
   tasks: z.array(taskSchema),
   /** Where its steps work. `kept` says why a worktree has outlived the run. */
   workspace: z
-    .object({ path: z.string(), branch: z.string().optional(), removed: z.boolean().optional(), kept: z.string().optional() })
+    .object({
+      path: z.string(),
+      branch: z.string().optional(),
+      removed: z.boolean().optional(),
+      kept: z.string().optional(),
+    })
     .optional(),
   createdAt: z.number(),
   startedAt: z.number().optional(),

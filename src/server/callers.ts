@@ -26,7 +26,7 @@ export interface Peer {
 
 /** An agent session has its own role. What runs in a shell has that of its opener or its sender, whichever may do less. */
 function roleWithin({ provider, record, turns, process }: Session): Role {
-  if (provider.agent) return 'session';
+  if (provider.agent || record.confined) return 'session';
   const senders = turns.inState('sent', 'running').map(({ role }) => role);
   const roles = [record.opener.role, process?.stance.guest ? 'outside' : undefined, ...senders];
   return ROLES.findLast((role) => roles.includes(role)) ?? 'session';

@@ -20,11 +20,14 @@ import {
 } from '@modelcontextprotocol/sdk/types.js';
 import * as z from 'zod';
 import { ATTEMPT, type Attempt, type ToolResult } from '../base/client/contract.ts';
+import { OUTSIDE_TOOLSETS } from '../base/client/toolsets.ts';
 import { MaestroError } from '../base/errors.ts';
 import { version } from '../base/install.ts';
 import type { Unsubscribe } from '../base/listeners.ts';
 import { redact } from '../base/redact.ts';
 import { findResource, RESOURCES } from '../resources/resources.ts';
+import type { Caller } from '../sessions/caller.ts';
+import { mayUse } from '../sessions/rights.ts';
 import { listingOf } from '../tools/cards.ts';
 import { toolsIn } from '../tools/catalog.ts';
 import type { Continuation, Services, Tool } from '../tools/tool.ts';
@@ -149,13 +152,13 @@ function serveResources(server: Server, { caller }: Peer, services: Services): v
   }));
   server.setRequestHandler(ReadResourceRequestSchema, ({ params: { uri } }) =>
     asProtocolError(async () => {
-      const { resource, argument } = findResource(uri);
+      const { resource, argument } = findResource(uri, caller);
       return { contents: [{ uri, mimeType: resource.mimeType, text: redact(await resource.read(context, argument)) }] };
     }),
   );
   server.setRequestHandler(SubscribeRequestSchema, ({ params: { uri } }) =>
     asProtocolError(() => {
-      const { resource, argument } = findResource(uri);
+      const { resource, argument } = findResource(uri, caller);
       let due = false;
       // One signal can make several events, and one notice covers them.
       const changed = (): void => {
@@ -180,6 +183,11 @@ function serveResources(server: Server, { caller }: Peer, services: Services): v
   };
 }
 
+function listedFor(caller: Caller, toolsets: string | undefined): Tool[] {
+  if (caller.session?.record.confined) return toolsIn('all').filter(({ name }) => mayUse(caller, name));
+  return toolsIn(toolsets ?? (caller.role === 'session' ? undefined : OUTSIDE_TOOLSETS));
+}
+
 /** When the transport closes, the SDK aborts the calls that are still open. */
 export function serveConnection(options: ConnectionOptions, services: Services): Promise<void> {
   const { transport, peer, toolsets } = options;
@@ -194,7 +202,7 @@ export function serveConnection(options: ConnectionOptions, services: Services):
   server.setRequestHandler(ListToolsRequestSchema, () => {
     // After the reply has gone, so that the agent has the tools before it has a message.
     setImmediate(() => peer.caller.session?.process?.observe({ type: 'tools-listed' }));
-    return asProtocolError(() => ({ tools: toolsIn(toolsets).map(cachedListing) }));
+    return asProtocolError(() => ({ tools: listedFor(peer.caller, toolsets).map(cachedListing) }));
   });
   server.setRequestHandler(CallToolRequestSchema, (request, extra) => handleCall(request, extra, options, services));
   server.setRequestHandler(ListPromptsRequestSchema, () => ({ prompts: [] }));

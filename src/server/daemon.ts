@@ -2,15 +2,22 @@
 import { createServer, type Server } from 'node:http';
 import { join } from 'node:path';
 import * as z from 'zod';
+import { Automations } from '../automations/automations.ts';
+import { Templates } from '../automations/templates.ts';
 import { errnoOf, MaestroError } from '../base/errors.ts';
 import { EventLog } from '../base/events.ts';
 import type { Home } from '../base/home.ts';
 import { version } from '../base/install.ts';
 import { log, warn, warnings } from '../base/log.ts';
+import { Secrets } from '../base/secrets.ts';
 import { Settings } from '../base/settings.ts';
 import { listenOnLoopback } from '../base/sockets.ts';
 import { openStore } from '../base/store.ts';
 import { Trust } from '../base/workspaces.ts';
+import { BugReports } from '../runs/bug-report.ts';
+import { Engine } from '../runs/engine.ts';
+import { Retention } from '../runs/retention.ts';
+import { Runs } from '../runs/runs.ts';
 import { Accounts } from '../sessions/accounts/accounts.ts';
 import { Asking } from '../sessions/asking.ts';
 import { Desktop } from '../sessions/desktop/desktop.ts';
@@ -98,6 +105,10 @@ export async function serveDaemon(home: Home, hosts: Hosts): Promise<void> {
   parts.accounts.start(sessions, swaps);
   const asking = new Asking(parts);
   new Notices(tree, questions, launcher);
+  const runParts = { ...parts, sessions, shelves };
+  const engine = new Engine(runParts);
+  const runs = new Runs(runParts, engine);
+  const automations = new Automations(runParts, runs, new Secrets(home, () => engine.environments.login()));
   const callers = new Callers(tree, tokens, settings);
 
   const daemon: DaemonControl = {
@@ -116,10 +127,12 @@ export async function serveDaemon(home: Home, hosts: Hosts): Promise<void> {
     }),
     async stop({ all = false, restart = false }) {
       log(all ? 'stopping, with all sessions' : 'stopping');
+      automations.halt();
+      engine.halt();
       const running = tree.live.filter((session) => session.running);
       if (all)
         await processes.closing('all', () => Promise.all(running.map((each) => each.stop('maestro was stopped.'))));
-      await hosts.current?.call('leave', { all }).catch(() => {});
+      await hosts.current?.call('leave', { all, restart }).catch(() => {});
       setTimeout(() => process.exit(0), FAREWELL_MS);
       setImmediate(() => sockets.close(!restart).then(() => process.exit(0)));
     },
@@ -135,6 +148,11 @@ export async function serveDaemon(home: Home, hosts: Hosts): Promise<void> {
     swaps,
     viewers: new Viewers(parts, sessions),
     asking,
+    runs,
+    retention: new Retention(runParts, engine),
+    bugReports: new BugReports(runParts, engine),
+    automations,
+    templates: new Templates(home.stateDir),
     daemon,
     catalog: CATALOG,
   };
@@ -143,6 +161,8 @@ export async function serveDaemon(home: Home, hosts: Hosts): Promise<void> {
   await sessions.recover(await hosts.link());
   shelves.recover();
   snoozes.recover(tree);
+  engine.recover();
+  await automations.follow();
   open(new HttpEndpoint(callers, services));
   const sockets = await listenOnSocket(callers, services);
   for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => daemon.stop({}));

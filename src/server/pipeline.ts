@@ -7,11 +7,11 @@ import { redact } from '../base/redact.ts';
 import { explainIssue, withChoicesInLowerCase } from '../base/validation.ts';
 import type { Caller } from '../sessions/caller.ts';
 import type { CallKey } from '../sessions/model.ts';
-import { BeyondRights, forbidden } from '../sessions/rights.ts';
+import { assertMayUse, BeyondRights, forbidden } from '../sessions/rights.ts';
 import type { Session } from '../sessions/session.ts';
 import { findTool } from '../tools/discovery.ts';
 import { pageOf } from '../tools/paging.ts';
-import type { Call, Services, Tool } from '../tools/tool.ts';
+import { type Call, hasTarget, type Services, type Tool } from '../tools/tool.ts';
 
 /** What the transport knows about one call. */
 export interface Request extends Pick<Call, 'caller' | 'signal' | 'progress' | 'openStream' | 'continueWith'> {
@@ -32,14 +32,16 @@ function validate(tool: Tool, given: Reply): Reply {
 }
 
 function resolveTargets({ access }: Tool, input: Reply, find: Call['find']): Session[] {
-  if (access === 'owner' || access === 'anyone') return [];
+  if (!hasTarget(access)) return [];
   return [...new Set([input.target ?? input.targets ?? []].flat().map((target) => find(String(target))))];
 }
 
-function authorise({ name, access }: Tool, targets: Session[], caller: Caller, { rights }: Services): void {
+function authorise({ name, toolset, access }: Tool, targets: Session[], caller: Caller, { rights }: Services): void {
   if (access === 'owner' && caller.role !== 'owner')
     throw forbidden(`Only the owner may use ${name}, from a terminal of their own.`);
-  if (access !== 'owner' && access !== 'anyone') for (const target of targets) rights.assert(caller, access, target);
+  assertMayUse(caller, name);
+  if (access === 'full') rights.assertPower(caller, `use the toolset ${toolset}`);
+  if (hasTarget(access)) for (const target of targets) rights.assert(caller, access, target);
 }
 
 /** What a call does. How long the caller will wait, and how it names a session, do not make it another call. */

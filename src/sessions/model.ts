@@ -125,6 +125,10 @@ export const sessionRecordSchema = z.object({
   notifies: z.string().optional(),
   /** The rights that the owner has allowed it for good. */
   grants: z.array(z.string()).optional(),
+  /** The run that it is a step of, and with which it is deleted. */
+  runId: z.string().optional(),
+  /** It has read untrusted data, and has the least rights. So has any session that it opens. */
+  confined: z.boolean().optional(),
   /** It is quiet until then. */
   snoozedUntil: z.number().optional(),
   /** From `status_set`. It lasts until the next turn starts. */

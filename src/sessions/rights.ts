@@ -41,6 +41,23 @@ export function demand(caller: Caller, right: string, refusal: string): void {
   if (!caller.approved && !isGranted(caller, right)) throw new BeyondRights(right, refusal);
 }
 
+/** All that a confined session may call unasked. */
+export const LEAST_TOOLS = ['ask', 'finish', 'help'];
+
+export const rightToUse = (tool: string): string => `use the tool ${tool}`;
+
+export const mayUse = (caller: Caller, tool: string): boolean =>
+  !caller.session?.record.confined || LEAST_TOOLS.includes(tool) || isGranted(caller, rightToUse(tool));
+
+export function assertMayUse(caller: Caller, tool: string): void {
+  if (mayUse(caller, tool)) return;
+  demand(
+    caller,
+    rightToUse(tool),
+    `This session has read untrusted data, so it may use only ${LEAST_TOOLS.join(', ')}.`,
+  );
+}
+
 const VERBS: Record<TargetAccess, string> = {
   observe: 'read',
   message: 'message',

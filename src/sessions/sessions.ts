@@ -10,7 +10,7 @@ import { agentOf, type Caller, folderNamed, senderOf } from './caller.ts';
 import { sessionIdOfTerminal } from './launcher.ts';
 import { assertRoomFor, assertRoomUnder } from './limits.ts';
 import { assertSize, compactMessage, composeMessage, titleFrom } from './messages.ts';
-import type { CallKey, LaunchSpec } from './model.ts';
+import type { CallKey, LaunchSpec, SessionRecord } from './model.ts';
 import type { Parts } from './parts.ts';
 import { byKind, PROVIDERS } from './providers/index.ts';
 import type { Provider } from './providers/provider.ts';
@@ -35,6 +35,7 @@ export interface OpenRequest extends Omit<LaunchSpec, 'cwd'> {
   trust?: boolean;
   notify?: boolean;
   worktree?: boolean;
+  run?: Pick<SessionRecord, 'runId' | 'confined' | 'grants'>;
   /** Default: a new one. */
   sessionId?: string;
   branch?: string;
@@ -281,6 +282,8 @@ export class Sessions {
       key,
       createdAt: Date.now(),
       shelf: 'live',
+      confined: caller.session?.record.confined,
+      ...request.run,
     });
     events.append('session.opened', { sessionId: session.id, kind, parentId: parent?.id });
     return session;

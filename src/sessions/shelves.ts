@@ -20,6 +20,8 @@ export interface ShelveRequest {
   /** The worktrees whose work may be lost. */
   discard?: string[];
   purge?: boolean;
+  /** The caller sees to them. */
+  keepsWorktrees?: boolean;
 }
 
 export interface Shelved extends Partial<Released> {
@@ -47,8 +49,8 @@ const isInTurn = (session: Session | undefined): boolean => (session?.turns.inSt
 
 /** Before a swap: keeps the outgoing conversation as a closed session, which `reopen` puts beside this one. */
 export function entomb({ tree, settings }: SessionsOptions, { record, usage, cwd }: Session): void {
-  const { title, spec, details, parentId, opener, depth, createdAt, baseCommit, windowId } = record;
-  const kept = { title, details, parentId, opener, depth, createdAt, baseCommit, windowId, usage };
+  const { title, spec, details, parentId, opener, depth, createdAt, baseCommit, windowId, confined } = record;
+  const kept = { title, details, parentId, opener, depth, createdAt, baseCommit, windowId, confined, usage };
   if (!settings.get('sessions.recovery')) return;
   try {
     tree.add({ ...kept, id: randomUUID(), spec: { ...spec, cwd }, shelf: 'closed', shelvedAt: Date.now() });
@@ -77,7 +79,7 @@ export class Shelves {
 
   async shelve(caller: Caller, root: Session, request: ShelveRequest): Promise<Shelved> {
     const { tree, rights, settings, worktrees } = this.#options;
-    const { shelf, force, instant, discard = [], purge } = request;
+    const { shelf, force, instant, discard = [], purge, keepsWorktrees } = request;
     if (purge) rights.assertPower(caller, 'erase sessions for good');
     await this.#settled(root);
     // A crash may have cut the first call short.
@@ -98,6 +100,7 @@ export class Shelves {
       shelf,
       force,
       discard,
+      keepsWorktrees,
       purge: purge || (shelf === 'closed' && !settings.get('sessions.recovery')),
     };
     if (!afterTurn && !seconds) return this.#putAway(caller, root, closing);
@@ -199,14 +202,15 @@ export class Shelves {
     caller: Caller | undefined,
     sessions: Session[],
     live: Session[],
-    { shelf, discard, purge }: Closing,
+    { shelf, discard, purge, keepsWorktrees }: Closing & Pick<ShelveRequest, 'keepsWorktrees'>,
   ): Promise<Shelved> {
     const { tree, worktrees } = this.#options;
     const ids = childrenFirst(sessions).map(({ id }) => id);
     const why = `The session was ${PUT_AWAY[shelf].word}.`;
     return this.#whileMoving(sessions, async () => {
       await this.#processes.closing(sessions, () => Promise.all(live.map((session) => session.stop(why))));
-      const { removed, kept } = shelf === 'stashed' ? NONE : await worktrees.release(caller, sessions, discard);
+      const { removed, kept } =
+        shelf === 'stashed' || keepsWorktrees ? NONE : await worktrees.release(caller, sessions, discard);
       for (const session of sessions) session.unload();
       if (purge) tree.erase(sessions);
       return { ids, ...(removed.length > 0 && { removed }), ...(kept.length > 0 && { kept }) };

@@ -2,6 +2,7 @@
 import { chosenToolsets } from '../base/client/toolsets.ts';
 import { ACCOUNT_TOOLS } from './accounts.ts';
 import { attachInput, attachStream } from './attach.ts';
+import { AUTOMATION_TOOLS } from './automations.ts';
 import { compact } from './compact.ts';
 import { connect } from './connect.ts';
 import { daemonStatus, daemonStop } from './daemon.ts';
@@ -16,6 +17,7 @@ import { parked } from './parked.ts';
 import { PROCESS_TOOLS } from './processes.ts';
 import { answer, ask, finish, questions } from './questions.ts';
 import { read } from './read.ts';
+import { RUN_TOOLS } from './runs.ts';
 import { send, sendKey } from './send.ts';
 import { SETTINGS_TOOLS } from './settings.ts';
 import { archive, SHELF_TOOLS } from './shelves.ts';
@@ -51,6 +53,8 @@ const TOOLS = [
   ...LABEL_TOOLS,
   ...WINDOW_TOOLS,
   ...WORKTREE_TOOLS,
+  ...AUTOMATION_TOOLS,
+  ...RUN_TOOLS,
   ...ACCOUNT_TOOLS,
   ...PROCESS_TOOLS,
   ...TIMELINE_TOOLS,

@@ -7,6 +7,8 @@ export const DEFAULT_TIMEOUT_SECONDS = 300;
 
 export const sessionTarget = z.string().trim().min(1).describe('An id, its start, or a title.');
 
+export const automationName = z.string().trim().min(1).describe("An automation's name or id.");
+
 export const sessionTitle = z.string().max(200);
 
 export const windowName = z.string().trim().min(1).optional().describe("A window's id. Default: the focused one.");

@@ -54,15 +54,16 @@ export const move = defineTool({
 export const promote = defineTool({
   name: 'promote',
   toolset: 'sessions',
-  summary: 'Make a stashed or nested session a live one at the top level.',
+  summary: "Make a run's session, or a stashed or nested one, an ordinary live session at the top level.",
   effect: 'write',
   access: 'manage',
   lookup: () => ({ first: 'stashed' }),
   input: z.strictObject({ target: sessionTarget }),
   output: move.output,
   cli: { positionals: ['target'] },
-  async run(_input, { target, shelves, caller, invoke }) {
+  async run(_input, { target, shelves, runs, caller, invoke }) {
     if (target().record.shelf === 'stashed') await shelves.restore(caller, target());
+    await runs.promote(caller, target());
     return invoke(move, { target: target().id, promote: true });
   },
 });

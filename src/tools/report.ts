@@ -7,8 +7,10 @@ import { version } from '../base/install.ts';
 import { readLines } from '../base/lines.ts';
 import { redactForSharing } from '../base/redact.ts';
 import { cleanText } from '../sessions/messages.ts';
-import { installedAgents } from '../sessions/providers/index.ts';
+import { installedAgents, PROVIDERS } from '../sessions/providers/index.ts';
 import { withoutScreens } from '../sessions/timeline/marks.ts';
+import { flag } from './fields.ts';
+import { waitForRun } from './runs.ts';
 import { type Call, defineTool } from './tool.ts';
 
 const MAX_TEXT_CHARS = 10_000;
@@ -95,38 +97,91 @@ function accountName(): string | undefined {
   }
 }
 
-export const report = defineTool({
-  name: 'report',
+const text = z.string().trim().min(1).max(MAX_TEXT_CHARS).describe('What happened, or what you would like.');
+const kind = z.enum(PROVIDERS.flatMap(({ kind, agent }) => (agent ? [kind] : []))).optional();
+
+const reportSchema = z.object({
+  text: z.string().optional(),
+  runId: z.string().optional().describe('The run that investigates.'),
+  note: z.string().optional(),
+});
+
+interface Request {
+  text: string;
+  kind?: string;
+  investigate?: boolean;
+}
+
+async function write(
+  call: Call,
+  bug: boolean,
+  { text, kind, investigate = bug }: Request,
+): Promise<z.input<typeof reportSchema>> {
+  const env = await call.caller.environment();
+  const redacted = (whole: string): string => redactForSharing(whole, env, namesIn(env));
+  const facts = [
+    bug ? '# Bug report' : '# Feedback',
+    section('Description', redacted(cleanText(text))),
+    environmentOf(env),
+    ...(bug ? [redacted(stateOf(call)), logOf(call, redacted)] : []),
+  ].join('\n\n');
+  if (!bug || !investigate) return { text: facts };
+  const agent = kind ?? installedAgents(env)[0]?.kind;
+  if (!agent || call.caller.role === 'session')
+    return {
+      text: facts,
+      note: `No agent has looked into it, since ${agent ? 'a session asked' : 'none is installed'}.`,
+    };
+
+  const runId = call.bugReports.investigate(facts, agent, env, call.key()?.name);
+  const { matched, status, question, pending, next } = await waitForRun(runId, 0, call);
+  if (pending)
+    return { text: facts, runId, note: `${agent} is still looking into it. "${next?.tool}" gives its findings.` };
+  const { verdict } = call.runs.find(runId);
+  if (status === 'completed')
+    return { text: `${facts}\n\n${section('Investigation', redacted(verdict?.report ?? ''))}`, runId };
+  if (!matched) await call.runs.engine.stop(call.runs.find(runId), { status: 'stopped', report: 'It needed input.' });
+  return { text: facts, runId, note: `${agent} could not look into it: ${verdict?.report ?? question?.text}` };
+}
+
+const reporting = {
   toolset: 'support',
-  summary: 'Write a redacted report in Markdown, ready to paste. Nothing is uploaded.',
-  effect: 'read',
+  effect: 'write',
   access: 'anyone',
+  repeatable: true,
+  output: reportSchema,
+} as const;
+
+export const report = defineTool({
+  ...reporting,
+  name: 'report',
+  summary: 'Write a redacted report in Markdown, ready to paste. maestro uploads nothing.',
   input: z.strictObject({
     type: z
       .enum(['feedback', 'bug'])
       .optional()
-      .describe("Default feedback: your text and the environment. A bug adds the state and the log's end."),
-    text: z.string().trim().min(1).max(MAX_TEXT_CHARS).describe('What happened, or what you would like.'),
+      .describe('Default feedback: your text and the environment. For a bug, as bug_report.'),
+    text,
+    investigate: flag('False (--no-investigate) gives a bug report to no agent.'),
   }),
-  output: z.object({ text: z.string() }),
   cli: {
     stdin: ['text'],
     print: 'text',
-    examples: [
-      'report --type feedback --text "would love vertical split panes"',
-      'report --type bug --text "wait returned before the turn was over"',
-    ],
+    examples: ['report --type feedback --text "would love vertical split panes"'],
   },
-  async run({ type = 'feedback', text }, call) {
-    const env = await call.caller.environment();
-    const redacted = (whole: string): string => redactForSharing(whole, env, namesIn(env));
-    const bug = type === 'bug';
-    const parts = [
-      bug ? '# Bug report' : '# Feedback',
-      section('Description', redacted(cleanText(text))),
-      environmentOf(env),
-      ...(bug ? [redacted(stateOf(call)), logOf(call, redacted)] : []),
-    ];
-    return { text: parts.join('\n\n') };
+  run: (request, call) => write(call, request.type === 'bug', request),
+});
+
+export const bugReport = defineTool({
+  ...reporting,
+  name: 'bug_report',
+  summary: "Write a redacted bug report with the state and the log's end, and have an agent of yours look into it.",
+  input: z.strictObject({ text, kind: kind.describe('Default: the first agent that is installed.') }),
+  cli: {
+    positionals: ['text'],
+    stdin: ['text'],
+    print: 'text',
+    examples: ['bug-report "wait returned before the turn was over" > report.md'],
   },
+  run: (request, call) => write(call, true, request),
 });

@@ -128,7 +128,7 @@ const settingsSet = defineTool({
   }),
   output: changed,
   cli: { verb: 'settings set', positionals: ['key', 'value'], examples: ['settings set terminal.fontSize 14'] },
-  run(request, call) {
+  async run(request, call) {
     const layers = layersFor(call, 'write', request.cwd);
     const file = fileToChange(layers, request.project);
     const key = keyNamed(request.key);
@@ -136,6 +136,7 @@ const settingsSet = defineTool({
     assertMayHold(file, key);
     assertMayChange(call, key);
     setIn(file, key, value);
+    await call.automations.follow();
     const setting = settingOf(layers, key);
     const overridden = setting.file !== file.path && `It is saved, but ${setting.file ?? 'a flag'} overrides it here.`;
     return { ...setting, savedIn: file.path, note: noteOf(overridden, layers.refusal?.message) };
@@ -152,12 +153,13 @@ const settingsUnset = defineTool({
   input: z.strictObject({ key, project, cwd }),
   output: changed,
   cli: { verb: 'settings unset', positionals: ['key'], examples: ['settings unset terminal.fontSize'] },
-  run(request, call) {
+  async run(request, call) {
     const layers = layersFor(call, 'write', request.cwd);
     const file = fileToChange(layers, request.project);
     const key = findKey(request.key);
     if (key) assertMayChange(call, key);
     unsetIn(file, request.key);
+    await call.automations.follow();
     const setting = key
       ? settingOf(layers, key)
       : { key: request.key, value: null, source: 'default' as const, file: null };

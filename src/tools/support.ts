@@ -5,7 +5,7 @@ import { reveal as revealFolder } from '../sessions/desktop/reveal.ts';
 import { renderMark as writeMark } from '../sessions/timeline/marks.ts';
 import { docs } from './discovery.ts';
 import { sessionTarget } from './fields.ts';
-import { report } from './report.ts';
+import { bugReport, report } from './report.ts';
 import { defineTool, type Tool } from './tool.ts';
 
 /** With no target, a mark at level debug shows so many sessions, the focused ones first. */
@@ -51,4 +51,4 @@ const reveal = defineTool({
   run: (request, call) => revealFolder(call, call.caller, call.target(), request.place),
 });
 
-export const SUPPORT_TOOLS: Tool[] = [docs, report, renderMark, reveal];
+export const SUPPORT_TOOLS: Tool[] = [docs, report, bugReport, renderMark, reveal];

@@ -1,7 +1,12 @@
 // How a tool is declared. Its listing, its CLI verb, its help and its reference page all derive from the declaration.
 import * as z from 'zod';
+import type { Automations } from '../automations/automations.ts';
+import type { Templates } from '../automations/templates.ts';
 import type { CliSpelling, Reply } from '../base/client/contract.ts';
 import type { Toolset } from '../base/client/toolsets.ts';
+import type { BugReports } from '../runs/bug-report.ts';
+import type { Retention } from '../runs/retention.ts';
+import type { Runs } from '../runs/runs.ts';
 import type { Asking } from '../sessions/asking.ts';
 import type { Caller } from '../sessions/caller.ts';
 import type { Desktop } from '../sessions/desktop/desktop.ts';
@@ -46,6 +51,11 @@ export interface Services extends SessionsOptions {
   shelves: Shelves;
   snoozes: Snoozes;
   viewers: Viewers;
+  runs: Runs;
+  retention: Retention;
+  bugReports: BugReports;
+  automations: Automations;
+  templates: Templates;
   asking: Asking;
   processes: Processes;
   timeline: Timeline;
@@ -93,8 +103,8 @@ export interface Tool<Input extends z.ZodObject = z.ZodObject, Output extends z.
   toolset: Toolset;
   summary: string;
   effect: 'read' | 'write' | 'destroy';
-  /** Who may call it; or, for a tool with a target, what it does to the target. */
-  access: 'anyone' | 'owner' | TargetAccess;
+  /** Who may call it (`full`: all but a session in a narrower mode); or, for a tool with a target, what it does to the target. */
+  access: 'anyone' | 'full' | 'owner' | TargetAccess;
   /** How its target is looked for. */
   lookup?(input: z.output<Input>, services: Services): Lookup;
   /** Set if it is safe to run again when a restart has swallowed its reply. A read always is. */
@@ -108,3 +118,6 @@ export interface Tool<Input extends z.ZodObject = z.ZodObject, Output extends z.
 
 export const defineTool = <Input extends z.ZodObject, Output extends z.ZodObject>(tool: Tool<Input, Output>): Tool =>
   tool;
+
+export const hasTarget = (access: Tool['access']): access is TargetAccess =>
+  !['anyone', 'full', 'owner'].includes(access);

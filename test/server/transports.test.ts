@@ -95,7 +95,10 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
     const world = newWorld();
     const usual = await world.mcp(transport);
     const names = (await usual.client.listTools()).tools.map(({ name }) => name);
-    expect(names.join(' ')).toBe('open send wait read list archive compact swap ask answer finish help query call');
+    const core = names.filter((name) => !/^(automations|runs)_/.test(name));
+    expect(core.join(' ')).toBe('open send wait read list archive compact swap ask answer finish help query call');
+    expect(names).toEqual(expect.arrayContaining(['automations_create', 'runs_wait']));
+    expect(names.length).toBeLessThanOrEqual(60);
     expect(await usual.call('query', { tool: 'daemon_status' })).toMatchObject({ running: true });
   });
 });

@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { referencePages } from '../../scripts/reference.ts';
 import { jsonSchemaOf, listingOf } from '../../src/tools/cards.ts';
 import { CATALOG, toolsIn } from '../../src/tools/catalog.ts';
+import { hasTarget } from '../../src/tools/tool.ts';
 import { newWorld } from '../support.ts';
 
 test.each([...CATALOG.values()])('$name has a snake_case name and a flat, strict schema', ({ name, input, cli }) => {
@@ -18,7 +19,7 @@ test.each([...CATALOG.values()])('$name has a snake_case name and a flat, strict
 test('a tool with a target says what it does to it', () => {
   // The target of answer may be a question, and it checks the rights itself.
   for (const { name, input, access } of [...CATALOG.values()].filter((tool) => tool.name !== 'answer')) {
-    expect(access === 'anyone' || access === 'owner', name).toBe(!('target' in input.shape));
+    expect(hasTarget(access), name).toBe('target' in input.shape);
   }
 });
 

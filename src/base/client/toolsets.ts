@@ -6,6 +6,8 @@ const TOOLSETS = [
   'sessions',
   'labels',
   'windows',
+  'automations',
+  'runs',
   'accounts',
   'processes',
   'settings',
@@ -14,6 +16,9 @@ const TOOLSETS = [
 ] as const;
 
 export type Toolset = (typeof TOOLSETS)[number];
+
+/** What a client that maestro did not launch lists by default. */
+export const OUTSIDE_TOOLSETS = 'core,automations,runs';
 
 /** `choice` is names with commas between them, or `all`. */
 export function chosenToolsets(choice = 'core'): Toolset[] {

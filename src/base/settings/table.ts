@@ -129,11 +129,43 @@ export const settingsSchema = z
       .enum(['info', 'debug'])
       .default('info')
       .describe("`debug` adds every event to the log, and a terminal's size and screen to a `render-mark`."),
+    'webhooks.host': z
+      .string()
+      .regex(/^[\w.:-]+$/)
+      .default('127.0.0.1')
+      .describe('The address that webhooks listen on. Any but loopback takes plain HTTP from other machines.')
+      .meta({ allowed: 'an address or a host name, such as 0.0.0.0' }),
+    'webhooks.port': z
+      .int()
+      .min(0)
+      .max(65535)
+      .default(7433)
+      .describe('Their port. 0 takes any free one each time that it opens.'),
+    'webhooks.publicUrl': z
+      .string()
+      .regex(/^(https?:\/\/[^\s?#]+)?$/i)
+      .default('')
+      .describe('The URL of your tunnel or reverse proxy, with which the URLs of webhooks are then shown.')
+      .meta({ allowed: 'an http or https URL with no query, or ""' }),
+    'runs.keepLast': z
+      .int()
+      .min(0)
+      .default(50)
+      .describe('How many ended runs of each automation are kept, however old.'),
+    'runs.keepDays': z
+      .number()
+      .min(0)
+      .default(90)
+      .describe('For how many days an ended run is kept, however many there are.'),
     'limits.depth': limit(4, 'Levels in the session tree.').meta({ strict: true }),
     'limits.children': limit(16, 'Live children of one session.').meta({ strict: true }),
     'limits.agents': limit(64, 'Agents running at once.'),
     'limits.sessions': limit(500, 'Live sessions.').meta({ strict: true }),
     'limits.messageBytes': limit(1024 * 1024, 'Size of one message.', 4 * 1024 * 1024),
+    'limits.automations': limit(2000, 'Automations.'),
+    'limits.runs': limit(16, 'Runs under way at once. Further ones wait.'),
+    'limits.openRuns': limit(5000, 'Runs that are under way or waiting.'),
+    'limits.webhookBytes': limit(25 * 1024 * 1024, "Size of a webhook's body.", 100 * 1024 * 1024),
     'limits.questions': limit(16, 'Open questions and requests for approval from one caller.'),
     'limits.queuedMessages': limit(100, 'Messages waiting for one session.'),
   })

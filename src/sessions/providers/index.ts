@@ -30,6 +30,13 @@ export function installedAgents(env: Environment): Provider[] {
   return AGENTS.filter((agent) => isFound(() => agent.findProgram(env)));
 }
 
+export function firstInstalledAgent(env: Environment): Provider {
+  const [first] = installedAgents(env);
+  if (first) return first;
+  const kinds = AGENTS.map(({ kind }) => kind).join(', ');
+  throw new MaestroError('program_missing', `No agent is on your PATH. Install one of ${kinds}, or give "kind".`);
+}
+
 export function byKind<Entry extends { kind: string }>(table: Entry[], kind: string): Entry {
   const found = table.find((entry) => entry.kind === kind);
   if (found) return found;

@@ -219,6 +219,10 @@ export interface Agent<State> {
   /** The newest version that the tests run. */
   testedVersion: string;
   footprint: Footprint;
+  /** Matches the names of the variables that it needs in order to sign in and to find its settings. */
+  variables: RegExp;
+  /** Further ones, which the user's settings name. */
+  variablesNamed?(env: Environment): string[];
   /**
    * The `app` of its status reports, by which it is recognised when started by hand. Its `readComposer` and `encode` then
    * get no state.

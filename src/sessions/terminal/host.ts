@@ -9,6 +9,7 @@ import { listenOnPath } from '../../base/sockets.ts';
 import { listenForHooks } from './hook-listener.ts';
 import { MARK, markPrefixOf } from './mark.ts';
 import { HOST_PROTOCOL, type HostMessage, type HostMethods, type HostRequest } from './protocol.ts';
+import { Relay } from './relay.ts';
 import { Terminal } from './terminal.ts';
 
 /** How long a new host waits for the daemon that started it. */
@@ -22,6 +23,8 @@ export class Host {
   readonly #home: Home;
   readonly #markPrefix: string;
   readonly #terminals = new Map<string, Terminal>();
+  readonly #relay = new Relay();
+  #revives = false;
   #hookPort = 0;
   #daemon: Socket | undefined;
   #daemonLeft = false;
@@ -99,21 +102,34 @@ export class Host {
       remove: async ({ id }) => {
         await methods.stop({ id });
         this.#terminals.delete(id);
-        if (!this.#daemon && this.#terminals.size === 0) process.exit(0);
+        if (!this.#daemon && this.#isIdle) process.exit(0);
       },
-      leave: async ({ all }) => {
+      relay: (spec) => this.#relay.set(spec),
+      revive: ({ wanted }) => {
+        this.#revives = wanted;
+      },
+      leave: async ({ all, restart }) => {
         this.#daemonLeft = true;
+        this.#revives = false;
+        if (!restart) await this.#relay.set({});
         if (all) await Promise.all([...this.#terminals.keys()].map((id) => methods.remove({ id })));
       },
     };
     return methods;
   }
 
+  get #isIdle(): boolean {
+    return this.#terminals.size === 0 && !this.#revives && !this.#relay.open;
+  }
+
   #daemonGone(): void {
     this.#daemon = undefined;
-    if (this.#terminals.size === 0) process.exit(0);
+    if (this.#isIdle) process.exit(0);
     for (const { viewers } of this.#terminals.values()) viewers.disconnect();
-    if (this.#daemonLeft) return;
+    if (this.#daemonLeft) {
+      this.#timer = setTimeout(() => this.#relay.set({}).then(() => this.#isIdle && process.exit(0)), FIRST_DAEMON_MS);
+      return;
+    }
     this.#restarts = [...this.#restarts.filter((at) => at > Date.now() - CALM_MS), Date.now()];
     const excess = this.#restarts.length - QUICK_RESTARTS;
     this.#timer = setTimeout(() => this.#restartDaemon(), excess > 0 ? RESTART_PAUSE_MS * 2 ** excess : 0);
@@ -127,6 +143,8 @@ export class Host {
       await startService('daemon', this.#home, ptys);
     } catch (error) {
       log(messageOf(error));
+      // As when its home has been deleted. The port must not be held for a daemon that cannot come.
+      if (this.#terminals.size === 0 && !this.#daemon) process.exit(0);
     }
   }
 }

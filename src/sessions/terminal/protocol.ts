@@ -132,6 +132,12 @@ export interface Followed {
   seq: number;
 }
 
+/** With no `from`, the port is closed. `to` is the path of a socket. */
+export interface RelaySpec {
+  from?: { host: string; port: number };
+  to?: string;
+}
+
 export interface HostMethods {
   hello(params: object): { protocol: number; pid: number; hookPort: number; terminals: string[] };
   /** Starts the terminal, and follows it from its first signal. */
@@ -160,8 +166,12 @@ export interface HostMethods {
   stop(params: { id: string }): Promise<void>;
   /** Ends the program if it still runs, then forgets the terminal. */
   remove(params: { id: string }): Promise<void>;
-  /** The daemon is leaving on purpose and must not be restarted. `all` ends every terminal. */
-  leave(params: { all: boolean }): Promise<void>;
+  /** Holds a port, and gives its number. Connections that were waiting for a daemon are passed on now. */
+  relay(params: RelaySpec): Promise<number | undefined>;
+  /** Whether to restart a daemon that crashes even while there is no terminal. */
+  revive(params: { wanted: boolean }): void;
+  /** The daemon is leaving on purpose. `all` ends every terminal. With `restart`, the port stays open for the next. */
+  leave(params: { all: boolean; restart?: boolean }): Promise<void>;
 }
 
 export type HostMethod = keyof HostMethods;

@@ -28,6 +28,7 @@ const findClaude = (env: Environment): string =>
 export const claude: Provider<ClaudeState> = {
   kind: 'claude',
   agent: {
+    variables: /^(ANTHROPIC_|CLAUDE_|DISABLE_(AUTOUPDATER|TELEMETRY|ERROR_REPORTING)$)/,
     footprint: { marker: 'CLAUDECODE', scrub: (env) => withoutPathEntries(without(env, LEAKED), /\/rm-guard\//) },
     efforts: ['low', 'medium', 'high', 'xhigh', 'max'],
     testedVersion: '2.1.358',

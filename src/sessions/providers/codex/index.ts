@@ -8,6 +8,7 @@ import { findsConversation } from './home.ts';
 import { answer, encode, readComposer, stash } from './input.ts';
 import { launch } from './launch.ts';
 import { type CodexState, observe, stance } from './signals.ts';
+import { variablesNamed } from './variables.ts';
 
 const LEAKED =
   /^CODEX_(THREAD_ID|SESSION_ID|TOOL_CALL_ID|SANDBOX\w*|MANAGED_\w+|APPLY_PATCH_\w+|PERMISSION_PROFILE|VERSION|CI)=|^(NO_COLOR=1|COLORTERM=|(GIT_|GH_)?PAGER=cat)$/;
@@ -18,6 +19,8 @@ const findCodex = (env: Environment): string =>
 export const codex: Provider<CodexState> = {
   kind: 'codex',
   agent: {
+    variables: /^(CODEX|OPENAI)_/,
+    variablesNamed,
     footprint: {
       marker: 'CODEX_THREAD_ID',
       scrub: (env) => withoutPathEntries(without(env, LEAKED), /\/codex-path$|\/codex-arg0/),

@@ -28,6 +28,7 @@ const findGrok = (env: Environment): string =>
 export const grok: Provider<GrokState> = {
   kind: 'grok',
   agent: {
+    variables: /^(GROK|XAI)_/,
     footprint: { marker: 'GROK_SESSION_ID', scrub: (env) => without(env, LEAKED) },
     testedVersion: '1.0.41',
     compactTakesInstructions: true,

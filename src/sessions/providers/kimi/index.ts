@@ -13,6 +13,7 @@ const LEAKED = /^KIMI_CODE_(SESSION|WORKSPACE)_ID=|^(NO_COLOR=1|TERM=dumb|GIT_TE
 export const kimi: Provider<KimiState> = {
   kind: 'kimi',
   agent: {
+    variables: /^(KIMI|MOONSHOT)_/,
     footprint: { marker: MARKER, scrub: (env) => without(env, LEAKED) },
     testedVersion: '2.11.1',
     statusApp: 'kimi-code',

@@ -27,6 +27,8 @@ function readComposer({ rows }: Screen): ComposerState {
 export const opencode: Provider<OpencodeState> = {
   kind: 'opencode',
   agent: {
+    variables:
+      /^OPENCODE_|^(ANTHROPIC|OPENAI|OPENROUTER|GEMINI|GOOGLE_GENERATIVE_AI|XAI|GROQ|MISTRAL|DEEPSEEK)_API_KEY$/,
     footprint: { marker: 'OPENCODE_PID', scrub: (env) => without(env, LEAKED) },
     testedVersion: '1.19.5',
     // Only a server plugin can add any, and with one of those opencode does not start until npm has installed a package.
