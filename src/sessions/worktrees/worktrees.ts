@@ -115,6 +115,17 @@ export class Worktrees {
     return released;
   }
 
+  /** The worktree of ours that the folder is in. */
+  holding(folder: string): Worktree | undefined {
+    return this.#keeper.records.holding(folder);
+  }
+
+  /** Removes the worktree that holds the folder, unless it is in use or holds work. Resolves with the reason if it stays. */
+  async releaseAt(caller: Caller | undefined, folder: string): Promise<string | undefined> {
+    const worktree = this.holding(folder);
+    return worktree && this.#remove(caller, worktree, false).catch(messageOf);
+  }
+
   /** Before the sessions come back: makes their removed worktrees again. */
   async restore(caller: Caller, sessions: Session[]): Promise<void> {
     const { records } = this.#keeper;
