@@ -2,18 +2,23 @@
 import { MaestroError } from '../base/errors.ts';
 import { DAY_MS } from '../base/events.ts';
 import { log } from '../base/log.ts';
+import { Lanes } from '../base/worktrees/turn-taking.ts';
 import type { Caller } from '../sessions/caller.ts';
 import type { Engine, EngineParts } from './engine.ts';
 import { nameOf, type Run, sessionIdOf, stepsOf } from './model.ts';
 import { callerOf } from './steps.ts';
 
 /** Deleting rewrites the history of sessions, so it may take only this share of the daemon's time. */
-const SWEEP_SHARE = 0.02;
+const SWEEP_SHARE = 0.05;
+const RECHECK_MS = 3_600_000;
 
 export class Retention {
   readonly #parts: EngineParts;
   readonly #engine: Engine;
-  #sweep: 'due' | 'under way' | 'again' | undefined;
+  readonly #sweeps = new Lanes();
+  /** When each expired run was last found to hold work. */
+  readonly #foundAtRisk = new Map<string, number>();
+  #isDue = false;
   #nextSweepAt = 0;
 
   constructor(parts: EngineParts, engine: Engine) {
@@ -59,23 +64,13 @@ export class Retention {
   }
 
   #sweepSoon(): void {
-    if (this.#sweep) {
-      if (this.#sweep === 'under way') this.#sweep = 'again';
-      return;
-    }
-    this.#sweep = 'due';
-    setTimeout(
-      async () => {
-        const start = Date.now();
-        this.#sweep = 'under way';
-        await this.#deleteExpired().catch((error) => log('cannot delete old runs', error));
-        const again = this.#sweep !== 'under way';
-        this.#nextSweepAt = start + (Date.now() - start) / SWEEP_SHARE;
-        this.#sweep = undefined;
-        if (again) this.#sweepSoon();
-      },
-      Math.max(this.#nextSweepAt - Date.now(), 0),
-    ).unref();
+    if (this.#isDue) return;
+    this.#isDue = true;
+    const sweep = (): Promise<void> => {
+      this.#isDue = false;
+      return this.#deleteExpired().catch((error) => log('cannot delete old runs', error));
+    };
+    setTimeout(() => this.#sweeps.run('', sweep), Math.max(this.#nextSweepAt - Date.now(), 0)).unref();
   }
 
   /** A run whose worktree holds work stays, so that the work can still be found. */
@@ -89,18 +84,16 @@ export class Retention {
     for (const summaries of [...history.index.byAutomation.values()]) {
       for (const [index, { id, endedAt }] of summaries.entries()) {
         if (index >= summaries.length - last || endedAt > since) break;
+        if (Date.now() < (this.#foundAtRisk.get(id) ?? 0) + RECHECK_MS) continue;
         const run = history.read(id);
         const path = this.#ownWorktreeOf(run)?.path;
-        if (
-          !path ||
-          !(await worktrees.releaseAt(
-            callerOf(run, () => environments.login()),
-            path,
-          ))
-        )
-          expired.push(run);
+        const caller = callerOf(run, () => environments.login());
+        if (path && (await worktrees.releaseAt(caller, path))) this.#foundAtRisk.set(id, Date.now());
+        else expired.push(run);
       }
     }
+    const start = Date.now();
     if (expired.length > 0) this.#erase(expired);
+    this.#nextSweepAt = start + (Date.now() - start) / SWEEP_SHARE;
   }
 }

@@ -1,4 +1,5 @@
 // One step of a run: an ordinary session, from its start until it has come to rest.
+import { randomUUID } from 'node:crypto';
 import { MaestroError } from '../base/errors.ts';
 import { until } from '../base/listeners.ts';
 import type { Caller } from '../sessions/caller.ts';
@@ -10,6 +11,8 @@ import type { Sessions, SessionsOptions } from '../sessions/sessions.ts';
 import type { Attachments } from './attachments.ts';
 import type { Environments } from './environments.ts';
 import type { Run, Step } from './model.ts';
+
+const NO_RESULT: Ending = { outcome: 'failed', text: 'Its session has no result.' };
 
 export interface StepParts extends SessionsOptions {
   sessions: Sessions;
@@ -37,6 +40,8 @@ function open(parts: StepParts, run: Run, step: Step): Promise<{ session: Sessio
   const { sessions, worktrees, environments, attachments } = parts;
   const provider = byKind(PROVIDERS, step.spec.kind);
   const title = `${run.name} ${run.id.slice(0, 8)}`;
+  const key = { name: `run:${run.id}:${step.id}` };
+  const sessionId = randomUUID();
   const openIn = (cwd: string): ReturnType<Sessions['open']> => {
     run.workspace = { path: cwd, branch: run.worktree ? worktrees.holding(cwd)?.branch : undefined };
     const environment: Caller['environment'] = async () => ({
@@ -48,14 +53,16 @@ function open(parts: StepParts, run: Run, step: Step): Promise<{ session: Sessio
       cwd,
       title,
       prompt: [step.prompt, provider.agent && attachments.forAgent(run, cwd)].filter(Boolean).join('\n\n'),
-      key: { name: `run:${run.id}:${step.id}` },
+      key,
+      sessionId,
       run: { runId: run.id, confined: run.confined && true, grants: run.confined?.tools.map(rightToUse) },
     });
   };
-  if (!run.worktree) return openIn(run.cwd);
+  const earlier = parts.tree.live.find(({ record }) => record.key?.name === key.name);
+  if (earlier || !run.worktree) return openIn(earlier?.record.spec.cwd ?? run.cwd);
   // The set-up command runs before any untrusted data is there, and needs what the user would have.
   const maker = callerOf(run, () => environments.whole(run));
-  return worktrees.opening(maker, { cwd: run.cwd, title, key: { name: `run:${run.id}` } }, openIn);
+  return worktrees.opening(maker, { cwd: run.cwd, title, key, sessionId }, openIn);
 }
 
 /** Waits for room under the limits. Does nothing more once the `signal` is aborted. */
@@ -94,5 +101,3 @@ export function resultOf(parts: SessionsOptions, session: Session, turnId = ''):
   const { turnId: _last, ...ending } = turns.settled ?? turns.resultOf(turnId) ?? { ...NO_RESULT, turnId };
   return ending;
 }
-
-const NO_RESULT: Ending = { outcome: 'failed', text: 'Its session has no result.' };

@@ -60,7 +60,7 @@ const savedSchema = automationDetailSchema.extend({ secret: secret.optional(), n
 
 async function save(
   call: Call,
-  wanted: Definition,
+  wanted: Omit<Definition, 'checkTool'>,
   base: () => Automation | Template | undefined,
 ): Promise<z.input<typeof savedSchema>> {
   const checkTool = (tool: string): unknown => findTool(call.catalog, tool);
