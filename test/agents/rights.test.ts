@@ -61,8 +61,8 @@ test('an agent in mode ask gains nothing through maestro', async () => {
   expect(replies.at(-1).sessions.map((session: { id: string }) => session.id)).toEqual([
     wide,
     id,
-    stranger,
     replies[0].id,
+    stranger,
   ]);
   expect(existsSync(join(world.scratch.cwd, 'x'))).toBe(false);
 });

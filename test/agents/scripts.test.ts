@@ -10,13 +10,13 @@ import { agentWorld, jsonIn } from './support.ts';
 async function inOwnersShell() {
   const parts = await agentWorld();
   const { world } = parts;
-  const editor = world.scratch.write('bin/editor', '#!/bin/sh\necho "$@" >"$HOME/edited"\n', 0o755);
+  const editor = world.scratch.write('bin/code', '#!/bin/sh\necho "$@" >"$HOME/edited"\n', 0o755);
   world.scratch.write('dev/api/notes.md', '');
   const cwd = join(world.scratch.home, 'dev/api');
   const self = await world.open(['--trust'], { cwd, env: { VISUAL: editor, DISPLAY: ':99' } });
   const run = async (line: string) => {
     const { result } = await world.json(['send', self, `(${line}) | cat; (exit \${PIPESTATUS[0]})`, '--wait']);
-    expect(result, line).toMatchObject({ exitCode: 0 });
+    expect(result, `${line}\n${result.text}`).toMatchObject({ exitCode: 0 });
     return result.text;
   };
   const assign = (line: string) => world.json(['send', self, line, '--wait']);
@@ -111,7 +111,7 @@ test('a script labels, moves, shelves and measures sessions', async () => {
   await run('maestro accounts strategy mostAvailable5h');
   expect(await json('maestro accounts list')).toBeInstanceOf(Array);
   await run('maestro settings set terminal.fontSize 14');
-  expect(readFileSync(await run('maestro settings list'), 'utf8')).toMatch(/mostAvailable5h.*|terminal\.fontSize/);
+  expect(readFileSync(await run('maestro settings list'), 'utf8')).toMatch(/"terminal\.fontSize",\s+"value": 14/);
   expect(await run('maestro docs "how do I restore a closed tab"')).toContain('reopen');
   expect(await run('maestro help')).toContain('unarchive');
   expect(await run('maestro timeline --from 1721000000000 --stats')).toContain('leverage');
@@ -140,7 +140,7 @@ test('a script labels, moves, shelves and measures sessions', async () => {
 
 test("an agent's own shell compacts and swaps its session", async () => {
   const { world, mcp, script, open } = await agentWorld();
-  const id = await open('claude', '--mode', 'full');
+  const id = await open('claude', '--mode', 'ask');
   const run = async (command: string) => {
     const marker = `Run line ${script.requests.length}.`;
     script.on(marker, { shell: { command } }, ({ toolResults }) => ({ text: toolResults[0] }));

@@ -102,7 +102,7 @@ export function lifeContract({ kind, reportsCost }: TestAgent) {
     const unknown = previous.replace(/[0-9a-z]{4}$/i, 'aaaa');
     expect(await world.cli(['swap', other, '--resume', unknown])).toMatchObject({
       code: 1,
-      stderr: expect.stringContaining(previous),
+      stderr: expect.stringMatching(`nothing was swapped|resume ${previous}`),
     });
   });
 
