@@ -22,6 +22,7 @@ class ProcEntry implements ProcessEntry {
   readonly pid: number;
   readonly parent: number;
   readonly group: number;
+  readonly leader: number;
   readonly tty: string | undefined;
   readonly start: number;
   readonly state: string;
@@ -40,6 +41,7 @@ class ProcEntry implements ProcessEntry {
     this.state = fields[0] === 'Z' && field(20) > 1 ? 'S' : (fields[0] ?? '');
     this.parent = field(4);
     this.group = field(5);
+    this.leader = field(6);
     this.tty = field(7) ? String(field(7)) : undefined;
     this.inKernel = (field(9) & KERNEL_THREAD) !== 0;
     this.childrenFaults = field(11);

@@ -4,7 +4,9 @@ export interface ProcessEntry {
   readonly pid: number;
   readonly parent: number;
   readonly group: number;
-  /** Its controlling terminal. */
+  /** The pid of the leader of its session, in the kernel's sense of that word. Absent where the system does not say. */
+  readonly leader?: number;
+  /** Its controlling terminal. On Linux, a terminal in a container may go by the same name as one outside. */
   readonly tty: string | undefined;
   /** Tells it from a later process with the same pid. Only its order has a meaning. */
   readonly start: number;

@@ -39,7 +39,7 @@ const list = defineTool({
   output: z.object({
     worktrees: z
       .array(worktreeRowSchema)
-      .describe('`{branch, fromBranch, sessions, wouldLose, path, projectRoot}` for each.'),
+      .describe('`{branch, fromBranch, sessions, wouldLose, path, missing, projectRoot}` for each.'),
     cursor: z.int().optional().describe('Present if the list goes on.'),
     more: z.string().optional(),
   }),

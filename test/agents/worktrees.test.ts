@@ -47,6 +47,11 @@ test('a narrow agent neither changes files through merge nor runs the set-up com
   const discard = [(await world.session(edits)).branch];
   expect((await calls(edits, 'archive', { target: edits, discard })).error.message).toMatch(/not made for you/);
 
+  await world.run('git', ['branch', 'production']);
+  expect((await calls(asks, 'open', { kind: 'codex', worktree: true })).error.message).toMatch(/needs mode edits/);
+  const production = { kind: 'codex', branch: 'production' };
+  expect((await calls(edits, 'open', production)).error.message).toMatch(/"production" needs mode full/);
+
   const ran = join(world.scratch.root, 'ran');
   world.configure({ 'sessions.startupSeconds': 60, 'worktrees.setup': `touch ${ran}` });
   const child = { kind: 'codex', worktree: true };

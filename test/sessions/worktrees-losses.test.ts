@@ -1,4 +1,6 @@
 import { existsSync } from 'node:fs';
+import { readFile, writeFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
 import { expect, test } from 'vitest';
 import { refusal, sharedWorld } from './worktrees-support.ts';
 
@@ -57,6 +59,38 @@ test.concurrent.for([
   expect(await call('archive', { target: id })).toMatchObject({ removed: [path] });
   expect(existsSync(path)).toBe(false);
   expect(sh(root, 'git branch --list "maestro/*"; git worktree list --porcelain')).not.toMatch(/maestro\/work/);
+});
+
+test('the commit that worktrees started at stays with the last that holds it', async () => {
+  const root = repository();
+  sh(root, `git switch -q --detach; ${COMMIT}`);
+  const first = await open(root);
+  const second = await open(first.path);
+  sh(root, 'git switch -q main');
+  expect(await call('archive', { target: first.id })).toMatchObject({ removed: [first.path] });
+  await expect(call('archive', { target: second.id })).rejects.toMatchObject(refusal('work_at_risk', /1 unmerged/));
+  sh(second.path, 'git tag kept');
+  expect(await call('archive', { target: second.id })).toMatchObject({ removed: [second.path] });
+});
+
+test('a session that comes back while its worktree is being removed gets it again', async () => {
+  const root = repository();
+  const { id, path } = await open(root);
+  const { id: other } = await call('open', { cwd: path });
+  await call('archive', { target: other });
+  // This caller's git pauses just before it removes the worktree.
+  const gate = `${root}.gate`;
+  const pause = `case "$*" in *"worktree remove"*) echo >${gate}.reached; cat ${gate};; esac`;
+  sh(root, `mkfifo ${gate} ${gate}.reached`);
+  const git = world.scratch.write('slow/git', `#!/bin/sh\n${pause}\nexec ${sh(root, 'command -v git')} "$@"\n`, 0o700);
+  const archived = world.json(['archive', id], { env: { PATH: `${dirname(git)}:${world.scratch.env.PATH}` } });
+  await readFile(`${gate}.reached`);
+  const restored = call('unarchive', { target: other });
+  await call('list');
+  await writeFile(gate, '');
+  expect(await archived).toMatchObject({ removed: [path] });
+  await restored;
+  expect((await ask(other, 'pwd; ls')).text).toMatch(new RegExp(`^${path}\\sa\\s+b$`));
 });
 
 test('only a discard that names the worktree loses its work, and only from one who may', async () => {

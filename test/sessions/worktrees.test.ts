@@ -1,8 +1,9 @@
-import { existsSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { groupLives } from '../../src/base/processes.ts';
 import { Trust } from '../../src/base/workspaces.ts';
+import { runs } from './processes/support.ts';
 import { refusal, sharedWorld } from './worktrees-support.ts';
 
 const { world, call, sh, ask, repository, open, stateOf, worktreesOf } = sharedWorld();
@@ -62,6 +63,28 @@ test("a worktree on the checked-out branch and a forced delete leave the user's 
   await call('delete', { target: id, force: true, discard: ['free'] });
   expect(existsSync(path)).toBe(false);
   expect(stateOf(root)).toBe(before);
+});
+
+test('a branch that one remote has starts there and tracks it, and one that two have is refused', async () => {
+  const source = repository();
+  const root = `${source}-clone`;
+  sh(source, `git switch -qc feature; echo x >>a; git commit -qam x; git switch -q main; git clone -q . ${root}`);
+  const { id, path } = await open(root, { branch: 'feature' });
+  expect(sh(path, 'tail -1 a; git rev-parse --abbrev-ref @{upstream}')).toBe('x\norigin/feature');
+  expect(await call('archive', { target: id })).toMatchObject({ removed: [path] });
+  sh(root, `git remote add -f fork ${source}`);
+  await expect(open(root, { branch: 'feature' })).rejects.toThrow(/fork\/feature, origin\/feature/);
+});
+
+test('git need not read the files of a new worktree again, yet sees an edit made at once', async () => {
+  const root = repository();
+  const { path } = await open(root);
+  const secondOf = (file: string) => Math.floor(statSync(file).mtimeMs / 1000);
+  expect(secondOf(join(path, 'a'))).toBeLessThan(secondOf(sh(path, 'git rev-parse --git-path index')));
+  expect(sh(path, 'seq 20 | tr 1 2 >b; git diff-files --name-only')).toBe('b');
+  expect(await worktreesOf(root)).toMatchObject([{ missing: false }]);
+  rmSync(path, { recursive: true });
+  expect(await worktreesOf(root)).toMatchObject([{ missing: true }]);
 });
 
 test('opens at once get a worktree each, and those with one key share one', async () => {
@@ -124,10 +147,16 @@ test('nothing is copied through a link that the branch has in place of a folder'
 
 test('the set-up command runs first; one that fails or hangs says so and loses nothing', async () => {
   const root = repository('echo "*.log" >.gitignore');
-  configure({ 'worktrees.setup': 'echo "$MAESTRO_ORIGIN $MAESTRO_BRANCH" >set-up.log' });
-  const { id, branch } = await open(root);
+  configure({ 'worktrees.setup': 'echo "$MAESTRO_ORIGIN $MAESTRO_BRANCH" >set-up.log; sleep 60 & echo $! >pid.log' });
+  const { id, branch, cwd } = await open(root);
   expect((await ask(id, 'cat set-up.log')).text).toBe(`${root} ${branch}`);
-  await call('archive', { target: id });
+  for (const restored of [false, true]) {
+    if (restored) await call('unarchive', { target: id });
+    const server = Number(readFileSync(join(cwd, 'pid.log'), 'utf8'));
+    expect(runs(server)).toBe(true);
+    await call('archive', { target: id });
+    expect(runs(server)).toBe(false);
+  }
 
   configure({ 'worktrees.setup': 'echo out; echo err >&2; exit 3' });
   await expect(open(root)).rejects.toMatchObject(refusal('program_failed', /code 3. Its output:\nout\nerr$/));

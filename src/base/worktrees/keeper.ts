@@ -5,14 +5,14 @@ import { join } from 'node:path';
 import { MaestroError, messageOf } from '../errors.ts';
 import { Git } from '../git.ts';
 import type { Environment } from '../home.ts';
-import { checkoutOf, repositoryOf } from '../workspaces.ts';
+import { checkoutOf, isInside, repositoryOf } from '../workspaces.ts';
 import { branchesOf, checkoutsOf, currentBranch, isLinked, refOf } from './checkouts.ts';
 import { copyFiles, filesToCopy, patternsIn, stampsOf } from './included.ts';
-import { settleFiltered } from './index-entries.ts';
+import { settleFresh } from './index-entries.ts';
 import { lossesOf } from './losses.ts';
 import { type Merged, type MergeRequest, mergeWorktree } from './merge.ts';
 import type { Furnishing, Worktree } from './model.ts';
-import { assertBranchName, folderNameFor, freeBranch } from './names.ts';
+import { assertBranchName, folderNameFor, freeBranch, remoteBranchFor } from './names.ts';
 import { WorktreeRecords } from './records.ts';
 import { runSetUp } from './set-up.ts';
 import { Lanes } from './turn-taking.ts';
@@ -22,6 +22,8 @@ export interface NewWorktree extends Furnishing, Pick<Worktree, 'madeBy' | 'key'
   cwd: string;
   branch?: string;
   title?: string;
+  /** Throws unless the asker may have this branch, which exists already, here or on a remote. */
+  permitBranch(branch: string): void;
 }
 
 export interface Removal {
@@ -43,6 +45,8 @@ export class WorktreeKeeper {
   /** Git trips over a worktree that is half added, and merges into one branch must see each other. */
   readonly #repositories = new Lanes();
   readonly #unfinished = new Set<Worktree>();
+  /** By path. */
+  readonly #removals = new Map<string, Promise<unknown>>();
 
   constructor(stateDir: string) {
     this.records = new WorktreeRecords(stateDir);
@@ -75,7 +79,10 @@ export class WorktreeKeeper {
         );
       }
       const existing = await git.commitOf(refOf(branch));
-      return { ...plan, branch, madeBranch: !existing, base: existing ?? head };
+      const upstream = request.branch && !existing ? await remoteBranchFor(git, branch) : undefined;
+      const tip = upstream ? await git.commitOf(upstream) : existing;
+      if (tip) request.permitBranch(branch);
+      return { ...plan, branch, madeBranch: !existing, upstream, base: tip ?? head };
     }).catch((error) => this.abandon(this.records.holding(path), env, error));
     if (key) this.records.amend(worktree, { key });
     return worktree;
@@ -105,8 +112,9 @@ export class WorktreeKeeper {
       const usable =
         !checkouts.some((each) => each !== listed && each.branch === old.branch) &&
         !(old.madeBranch && !stale && branches.includes(old.branch));
-      if (!usable) return { ...again, branch: freeBranch(branches, old.branch.replace(/^.*\//, '')), madeBranch: true };
-      return { ...again, madeBranch: old.madeBranch || !branches.includes(old.branch) };
+      if (usable) return { ...again, madeBranch: old.madeBranch || !branches.includes(old.branch) };
+      const branch = freeBranch(branches, old.branch.replace(/^.*\//, ''));
+      return { ...again, branch, madeBranch: true, upstream: undefined };
     });
   }
 
@@ -130,10 +138,20 @@ export class WorktreeKeeper {
       if (this.#unfinished.has(worktree)) return 'It is still being made.';
       const losses = discard ? [] : await lossesOf(worktree, this.records, env);
       if (losses.length > 0) return `It has ${losses.join('; ')}.`;
-      return (
-        objection?.() ?? this.#delete(worktree, env).catch((error) => `It could not be removed: ${messageOf(error)}`)
-      );
+      // Nothing waits between the last objection and the entry that turns newcomers away.
+      const reason = objection?.();
+      if (reason) return reason;
+      const removal = this.#delete(worktree, env)
+        .catch((error) => `It could not be removed: ${messageOf(error)}`)
+        .finally(() => this.#removals.delete(worktree.path));
+      this.#removals.set(worktree.path, removal);
+      return removal;
     });
+  }
+
+  /** The removal under way of the worktree that the folder is in. It never rejects. */
+  removalAt(folder: string): Promise<unknown> | undefined {
+    return [...this.#removals].find(([path]) => isInside(folder, path))?.[1];
   }
 
   merge(worktree: Worktree, request: MergeRequest): Promise<Merged> {
@@ -158,6 +176,9 @@ export class WorktreeKeeper {
       const planned = await plan(repository);
       const isNew = planned.madeBranch && !(await repository.commitOf(refOf(planned.branch)));
       if (isNew) await repository.run(['branch', '--no-track', planned.branch, planned.lastCommit ?? planned.base]);
+      // The remote branch may have gone by the time that a worktree is made again.
+      if (isNew && planned.upstream)
+        await repository.run(['branch', `--set-upstream-to=${planned.upstream}`, planned.branch]).catch(() => {});
       this.records.add(planned);
       await origin.run(['worktree', 'add', '--quiet', '--no-checkout', planned.path, planned.branch]);
       this.#unfinished.add(planned);
@@ -170,7 +191,7 @@ export class WorktreeKeeper {
         await rm(worktree.path, { recursive: true, force: true });
         throw error;
       });
-      await settleFiltered(git);
+      await settleFresh(git);
       try {
         await copyFiles(files, origin.folder, worktree.path);
         if (setUp) await runSetUp(setUp, worktree, env);

@@ -5,7 +5,16 @@ import { messageOf } from '../errors.ts';
 import { Git } from '../git.ts';
 import type { Environment } from '../home.ts';
 import { gitFolderOf } from '../workspaces.ts';
-import { assertLinked, branchesOf, checkoutsOf, operationIn, refOf, uncommittedIn, untrackedIn } from './checkouts.ts';
+import {
+  assertLinked,
+  branchesOf,
+  type Checkout,
+  checkoutsOf,
+  operationIn,
+  refOf,
+  uncommittedIn,
+  untrackedIn,
+} from './checkouts.ts';
 import { changedCopies } from './included.ts';
 import { indexOf, pathsIn, SUBMODULE, UNWATCHED } from './index-entries.ts';
 import { type Included, someOf, type Worktree } from './model.ts';
@@ -25,6 +34,14 @@ async function isAbsorbed(git: Git, tip: string, target: string): Promise<boolea
   // Commits that cancel each other out change nothing either, but were never merged.
   if (!bases[0] || (await treeOf(git, bases[0])) === (await treeOf(git, tip))) return false;
   return (await trialMerge(git, bases, target, tip)).tree === (await treeOf(git, target));
+}
+
+/** Whether the commit that the worktree started at would still be reachable without it. */
+async function isBaseHeld(git: Git, worktree: Worktree, checkouts: Checkout[]): Promise<boolean> {
+  const { path, branch, madeBranch, base } = worktree;
+  const heads = checkouts.flatMap((each) => (each.path !== path && existsSync(each.path) && each.head) || []);
+  const refs = [...(madeBranch ? [`--exclude=${branch}`] : []), '--branches', '--remotes', '--tags'];
+  return !(await git.line(['rev-list', '--max-count=1', base, '--not', ...refs, ...heads, '--']));
 }
 
 async function unmergedCommits(worktree: Worktree, others: Worktree[], env: Environment): Promise<string[]> {
@@ -51,8 +68,12 @@ async function unmergedCommits(worktree: Worktree, others: Worktree[], env: Envi
   ]);
   const losses: string[] = [];
   for (const [tip, name] of tips) {
-    const count = tip ? Number(await git.line(['rev-list', '--count', tip, '--not', base, ...holders, '--'])) : 0;
-    if (!tip || count === 0) continue;
+    if (!tip) continue;
+    const countBeyond = async (...held: string[]): Promise<number> =>
+      Number(await git.line(['rev-list', '--count', tip, '--not', ...held, '--']));
+    let count = await countBeyond(...holders);
+    if (count > 0 && (await isBaseHeld(git, worktree, checkouts))) count = await countBeyond(base, ...holders);
+    if (count === 0) continue;
     const upstream = target && (await git.line(['for-each-ref', '--format=%(upstream)', refOf(target)]));
     const targets = await Promise.all([target && refOf(target), upstream].map((ref) => ref && git.commitOf(ref)));
     const absorbed = await Promise.all([...new Set(targets)].map((commit) => commit && isAbsorbed(git, tip, commit)));

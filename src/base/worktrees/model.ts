@@ -10,6 +10,8 @@ export const worktreeSchema = z.object({
   branch: z.string(),
   /** Only a branch that we made is ever deleted. */
   madeBranch: z.boolean(),
+  /** The remote branch that a branch of our making started from, and tracks. */
+  upstream: z.string().optional(),
   /** The commit that it started at. */
   base: z.string(),
   /** Where it came from. There is no branch if that checkout's HEAD was detached. */
@@ -38,6 +40,8 @@ export interface Writer {
 export interface SetUp {
   command: string;
   seconds: number;
+  /** Added to its environment. */
+  variables: Environment;
 }
 
 /** How a new worktree is filled. */

@@ -3,6 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { basename } from 'node:path';
 import { MaestroError } from '../errors.ts';
 import type { Git } from '../git.ts';
+import { shellQuote } from '../programs.ts';
 import { refOf } from './checkouts.ts';
 
 const PREFIX = 'maestro';
@@ -30,6 +31,18 @@ export function freeBranch(branches: string[], title = ''): string {
     const name = number === 1 ? stem : `${stem}-${number}`;
     if (!taken.some((branch) => branch.startsWith(`${name}/`))) return name;
   }
+}
+
+/** The one remote branch of that name, if there is any. */
+export async function remoteBranchFor(git: Git, name: string): Promise<string | undefined> {
+  const candidates = (await git.line(['remote'])).split('\n').flatMap((remote) => (remote ? `${remote}/${name}` : []));
+  const commits = await Promise.all(candidates.map((each) => git.commitOf(`refs/remotes/${each}`)));
+  const [first, ...others] = candidates.filter((_, index) => commits[index]);
+  if (!first || others.length === 0) return first && `refs/remotes/${first}`;
+  throw new MaestroError(
+    'ambiguous_target',
+    `"${name}" matches several remote branches: ${[first, ...others].join(', ')}. Choose one first, as with "git branch ${shellQuote(name)} ${shellQuote(first)}".`,
+  );
 }
 
 export async function assertBranchName(git: Git, name: string): Promise<void> {

@@ -33,7 +33,8 @@ async function run({ command, seconds }: SetUp, cwd: string, env: Environment, o
 }
 
 export function runSetUp(setUp: SetUp, { path, branch, origin }: Worktree, given: Environment): Promise<void> {
-  const env = { ...given, PWD: path, MAESTRO_WORKTREE: path, MAESTRO_BRANCH: branch, MAESTRO_ORIGIN: origin.checkout };
+  const place = { PWD: path, MAESTRO_WORKTREE: path, MAESTRO_BRANCH: branch, MAESTRO_ORIGIN: origin.checkout };
+  const env = { ...given, ...setUp.variables, ...place };
   return inScratchFolder(async (folder) => {
     // A pipe would be held open by a server that the command leaves running.
     const output = await open(join(folder, 'output'), 'a+');

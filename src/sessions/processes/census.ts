@@ -1,4 +1,5 @@
 // One look at all the system's processes, with the terminal that each comes from.
+import type { MaestroError } from '../../base/errors.ts';
 import { hasEnded, identityOf, type ProcessEntry, type ProcessReader } from '../../base/process-table.ts';
 import { systemProcesses } from '../../base/processes.ts';
 import type { Parts } from '../parts.ts';
@@ -20,6 +21,12 @@ export class Census {
   constructor(parts: Parts) {
     this.#parts = parts;
     this.#markPrefix = markPrefixOf(parts.home);
+  }
+
+  /** The mistake in the user's settings, if it may hide which programs are to be kept. Nothing is ended then. */
+  get doubt(): MaestroError | undefined {
+    const { layers } = this.#parts.settings;
+    return layers.sourceOf('processes.keep') === 'default' ? layers.refusal : undefined;
   }
 
   take(sessions = this.#parts.tree.live, pursued?: ReadonlyMap<string, string>): Counted {

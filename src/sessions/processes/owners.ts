@@ -44,9 +44,7 @@ export function ownersOf(entries: ProcessEntry[], claims: Claims): Map<number, O
   const byPid = new Map(entries.map((entry) => [entry.pid, entry]));
   const programsTerminal = ({ pid, parent }: ProcessEntry): string | undefined =>
     parent === hostPid ? programs.get(pid) : undefined;
-  const byTty = new Map(
-    entries.flatMap((entry) => (entry.tty && programsTerminal(entry) ? [[entry.tty, programsTerminal(entry)]] : [])),
-  );
+  const byTty = new Map(entries.flatMap((entry) => (entry.tty && programsTerminal(entry) ? [[entry.tty, entry]] : [])));
   const verdicts = new Map<number, Verdict>();
 
   // An orphan passes to the first process, or to one above the host that has asked for orphans, as systemd does.
@@ -57,6 +55,12 @@ export function ownersOf(entries: ProcessEntry[], claims: Claims): Map<number, O
   function isOrphan({ parent }: ProcessEntry): boolean {
     const holder = byPid.get(parent);
     return !holder?.command || adopters.has(parent) || nameOf(holder) === 'systemd';
+  }
+
+  /** Every container numbers its terminals from 0, so the name serves only where the leader is not known. */
+  function terminalUnder({ leader, tty = '' }: ProcessEntry): string | undefined {
+    const program = leader === undefined ? byTty.get(tty) : byPid.get(leader);
+    return program && programsTerminal(program);
   }
 
   function judge(entry: ProcessEntry): Verdict {
@@ -70,7 +74,7 @@ export function ownersOf(entries: ProcessEntry[], claims: Claims): Map<number, O
     if (mark && !mark.startsWith(markPrefix)) return undefined;
     const earlier = claims.pursued?.get(identityOf(entry));
     const marked = mark && isOrphan(entry) ? mark.slice(markPrefix.length) : undefined;
-    const terminalId = above?.terminalId ?? marked ?? earlier ?? byTty.get(entry.tty ?? '');
+    const terminalId = above?.terminalId ?? marked ?? earlier ?? terminalUnder(entry);
     if (!terminalId) return undefined;
     return {
       entry,

@@ -1,5 +1,5 @@
 // The processes that sessions start: measuring them, and ending those that would be left behind.
-import { log } from '../../base/log.ts';
+import { log, warn } from '../../base/log.ts';
 import type { Caller } from '../caller.ts';
 import { sessionIdOfTerminal } from '../launcher.ts';
 import type { Parts } from '../parts.ts';
@@ -9,6 +9,9 @@ import { endAll } from './ending.ts';
 import { Meter, type UsageRow } from './meter.ts';
 import type { Owned } from './owners.ts';
 import { type Reaped, type ReapRequest, reap } from './reaper.ts';
+
+const LEFT_RUNNING =
+  'Processes of a closed session were left running, since a mistake in the settings may have hidden "processes.keep". Once that is corrected, "maestro reap" ends them.';
 
 export class Processes {
   readonly #parts: Parts;
@@ -56,7 +59,9 @@ export class Processes {
     look();
     await stop();
     stopped = true;
-    const ended = await endAll(this.#census.reader, look(), look);
+    const left = look();
+    if (left.length > 0 && this.#census.doubt) return warn(LEFT_RUNNING);
+    const ended = await endAll(this.#census.reader, left, look);
     for (const { entry, outcome } of ended) if (outcome === 'survived') log(`cannot end process ${entry.pid}`);
   }
 }

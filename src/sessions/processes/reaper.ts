@@ -76,6 +76,9 @@ export async function reap(caller: Caller, request: ReapRequest, census: Census,
   if (target) rights.assert(caller, request.dryRun ? 'observe' : 'manage', target);
   const folder = request.worktree && (await realPathOf(caller, request.worktree));
 
+  const { doubt } = census;
+  if (doubt)
+    throw new MaestroError(doubt.code, `Nothing is reaped while "processes.keep" is unknown. ${doubt.message}`);
   const first = census.take();
   const owned = [...first.owners.values()];
   const spared = await callersOwn(caller, first.entries);

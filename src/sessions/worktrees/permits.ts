@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { MaestroError } from '../../base/errors.ts';
-import { isWider } from '../../base/modes.ts';
+import { isWider, type Mode } from '../../base/modes.ts';
 import { shellQuote } from '../../base/programs.ts';
 import { openStore, type Store } from '../../base/store.ts';
 import type { Worktree } from '../../base/worktrees/model.ts';
@@ -72,8 +72,20 @@ export class Permits {
     rights.assertWorkspace(caller, path);
     if (isWider('edits', mode))
       demand(caller, 'merge worktrees', `A merge changes files, which needs mode edits, and yours is ${mode}.`);
-    if (into !== undefined && into !== origin.branch && mode !== 'full')
-      demand(caller, `merge into ${into}`, `Choosing the branch needs mode full, and yours is ${mode}.`);
+    if (into !== undefined && into !== origin.branch) this.assertMayChange(caller, into);
+  }
+
+  assertMayMake(caller: Caller): void {
+    const mode = this.#modeOf(caller);
+    if (isWider('edits', mode))
+      demand(caller, 'make worktrees', `Making a worktree needs mode edits, and yours is ${mode}.`);
+  }
+
+  /** A merge commits to the worktree's own branch too, so checking a branch out gives as much as merging into it. */
+  assertMayChange(caller: Caller, branch: string): void {
+    const mode = this.#modeOf(caller);
+    if (mode !== 'full')
+      demand(caller, `merge into ${branch}`, `Choosing the branch "${branch}" needs mode full, and yours is ${mode}.`);
   }
 
   /** Whether the caller asked for the worktree, or a session below the caller did. */
@@ -88,9 +100,14 @@ export class Permits {
     const { path } = worktree;
     const right = `${discard ? 'discard' : 'remove'} ${path}`;
     if (!this.isTheirs(caller, worktree)) demand(caller, right, `The worktree ${path} was not made for you.`);
-    const mode = caller.role === 'session' ? this.#parts.rights.ceilingOf(caller) : 'full';
+    const mode = this.#modeOf(caller);
     if (discard && isWider('edits', mode))
       demand(caller, right, `Discarding work needs mode edits, and yours is ${mode}.`);
+  }
+
+  /** An outside agent answers to its own client's rules. */
+  #modeOf(caller: Caller): Mode {
+    return caller.role === 'session' ? this.#parts.rights.ceilingOf(caller) : 'full';
   }
 
   #remember(digests: string[]): void {

@@ -16,6 +16,7 @@ import { loginEnvironment, sessionEnvironment } from '../environment.ts';
 import type { CallKey } from '../model.ts';
 import type { Parts } from '../parts.ts';
 import type { Session } from '../session.ts';
+import { MARK, markPrefixOf } from '../terminal/mark.ts';
 import { contextsOf, type WorkContext } from './contexts.ts';
 import { type Command, Permits } from './permits.ts';
 
@@ -42,6 +43,7 @@ export const worktreeRowSchema = z.object({
   sessions: z.array(z.string()).describe('The live and stashed sessions in it.'),
   wouldLose: z.array(z.string()),
   path: z.string(),
+  missing: z.boolean().describe('Its folder is gone.'),
   projectRoot: z.string(),
 });
 
@@ -55,6 +57,8 @@ export class Worktrees {
   readonly #permits: Permits;
   /** Calls with one key, and restores of one path. */
   readonly #repeats = new Lanes();
+  /** Sessions that are being restored, and so count as using their worktrees. */
+  readonly #returning = new Set<Session[]>();
   readonly #environments = new WeakMap<Caller['environment'], Environment>();
 
   constructor(parts: Parts) {
@@ -69,6 +73,7 @@ export class Worktrees {
     const start = async (): Promise<Opened> => {
       // `open` finds the session of a repeated call by itself.
       if (key && this.#parts.tree.live.some(({ record }) => record.key?.name === key.name)) return open(cwd);
+      this.assertUsable(cwd);
       const checkout = requireCheckout(cwd);
       const worktree = await this.#worktreeFor(caller, request);
       try {
@@ -126,19 +131,19 @@ export class Worktrees {
     return worktree && this.#remove(caller, worktree, false).catch(messageOf);
   }
 
-  /** Before the sessions come back: makes their removed worktrees again. */
+  /** Refuses a real path in a worktree that is being removed. Nothing may wait between this and storing the session. */
+  assertUsable(cwd: string): void {
+    if (this.#keeper.removalAt(cwd))
+      throw new MaestroError('busy', `${cwd} is in a worktree that is being removed. Choose another folder.`);
+  }
+
+  /** Just before the sessions come back: makes their removed worktrees again. */
   async restore(caller: Caller, sessions: Session[]): Promise<void> {
-    const { records } = this.#keeper;
-    for (const folder of new Set(sessions.map(({ record }) => record.spec.cwd))) {
-      const old = records.holding(folder) ?? records.removedAt(folder);
-      if (!old) continue;
-      await this.#repeats.run(old.path, async () => {
-        if (!existsSync(old.path)) {
-          const from = existsSync(old.origin.checkout) ? old.origin.checkout : old.repository;
-          await this.#keeper.restore(old, await this.#furnishing(caller, from));
-        }
-        await folderIn(old, relative(old.path, folder));
-      });
+    this.#returning.add(sessions);
+    try {
+      for (const session of sessions) await this.#restoreFor(caller, session);
+    } finally {
+      this.#returning.delete(sessions);
     }
   }
 
@@ -180,6 +185,7 @@ export class Worktrees {
       sessions: this.#usersOf(worktree).flatMap((user) => (this.#parts.rights.canSee(caller, user) ? [user.id] : [])),
       wouldLose: await this.#keeper.lossesOf(worktree, await this.#environmentOf(caller)),
       path: worktree.path,
+      missing: !existsSync(worktree.path),
       projectRoot: worktree.repository,
     }));
     return Promise.all(rows);
@@ -209,12 +215,30 @@ export class Worktrees {
     return asked.map(({ text }) => text);
   }
 
-  async #worktreeFor(caller: Caller, { cwd, branch, title, key }: WorktreeRequest): Promise<Worktree> {
+  async #restoreFor(caller: Caller, { id, record }: Session): Promise<void> {
+    const { records } = this.#keeper;
+    const folder = record.spec.cwd;
+    await this.#keeper.removalAt(folder);
+    const old = records.holding(folder) ?? records.removedAt(folder);
+    if (!old) return;
+    await this.#repeats.run(old.path, async () => {
+      if (!existsSync(old.path)) {
+        const from = existsSync(old.origin.checkout) ? old.origin.checkout : old.repository;
+        await this.#keeper.restore(old, await this.#furnishing(caller, from, id));
+      }
+      await folderIn(old, relative(old.path, folder));
+    });
+  }
+
+  async #worktreeFor(caller: Caller, { sessionId, cwd, branch, title, key }: WorktreeRequest): Promise<Worktree> {
     const call = key && `${key.name} ${key.digest}`;
     const earlier = call && this.#keeper.records.all.find((each) => each.key === call && existsSync(each.path));
     if (earlier) return earlier;
     const madeBy = (caller.role === 'session' && caller.session?.id) || caller.role;
-    return this.#keeper.create({ ...(await this.#furnishing(caller, cwd)), cwd, branch, title, madeBy, key: call });
+    this.#permits.assertMayMake(caller);
+    const permitBranch = (existing: string): void => this.#permits.assertMayChange(caller, existing);
+    const furnishing = await this.#furnishing(caller, cwd, sessionId);
+    return this.#keeper.create({ ...furnishing, cwd, branch, title, madeBy, key: call, permitBranch });
   }
 
   #setUpIn(folder: string): Command[] {
@@ -228,7 +252,7 @@ export class Worktrees {
   }
 
   /** All commands are put to the owner at once, before anything is made. */
-  async #furnishing(caller: Caller, folder: string): Promise<Furnishing> {
+  async #furnishing(caller: Caller, folder: string, sessionId: string): Promise<Furnishing> {
     const { settings, home } = this.#parts;
     const setUp = this.#setUpIn(folder);
     const repository = repositoryOf(folder) ?? folder;
@@ -236,7 +260,12 @@ export class Worktrees {
       env: sessionEnvironment(await caller.environment(), home),
       permit: (programs) => this.#permits.assertMayRun(caller, repository, folder, [...setUp, ...ofProject(programs)]),
       copyMegabytes: settings.get('worktrees.copyMegabytes'),
-      setUp: setUp[0] && { command: setUp[0].text, seconds: settings.inProject(folder).get('worktrees.setupSeconds') },
+      setUp: setUp[0] && {
+        command: setUp[0].text,
+        seconds: settings.inProject(folder).get('worktrees.setupSeconds'),
+        // What it leaves running is the session's, and not the opener's.
+        variables: { [MARK]: markPrefixOf(home) + sessionId },
+      },
     };
   }
 
@@ -263,7 +292,8 @@ export class Worktrees {
   /** Those that started in it, and shells that have gone there. */
   #usersOf({ path }: Worktree): Session[] {
     const { live, stashed } = this.#parts.tree;
-    return [...live, ...stashed].filter(({ record, cwd }) => isInside(record.spec.cwd, path) || isInside(cwd, path));
+    const sessions = new Set([live, stashed, ...this.#returning].flat());
+    return [...sessions].filter(({ record, cwd }) => isInside(record.spec.cwd, path) || isInside(cwd, path));
   }
 
   #objectionTo(worktree: Worktree, leaving: Session[] = []): string | undefined {

@@ -45,13 +45,20 @@ test('what outlives a program that exits runs on, until any way of closing its s
     expect(runs(pid), close[0]).toBe(false);
   }
 
-  const id = await openShell(mcp);
+  const [id, doubted] = await Promise.all([openShell(mcp), openShell(mcp)]);
+  const spared = await start(world, mcp, doubted, `${SETSID} %`);
+  world.configure({ 'processes.kep': ['sleep'] });
+  await mcp.call('archive', { target: doubted });
+  await expect(mcp.call('call', { tool: 'reap' })).rejects.toMatchObject({ code: 'invalid_settings' });
+  expect((await mcp.call('daemon_status')).warnings.join()).toMatch(/left running/);
+  expect(runs(spared)).toBe(true);
+
   world.configure({ 'processes.keep': ['Tail'] });
   const server = await start(world, mcp, id, `${SETSID} %`);
   const unmarked = await start(world, mcp, id, `env -u MAESTRO_MARK ${SETSID} %`);
   const kept = await start(world, mcp, id, `${SETSID} bash -c 'exec -a tail bash -c "%; true"'`);
   await world.json(['daemon', 'stop', '--all']);
-  expect([server, unmarked, kept].map(runs)).toEqual([false, true, true]);
+  expect([spared, server, unmarked, kept].map(runs)).toEqual([false, false, true, true]);
 });
 
 test('daemons that were started in a session survive it, with their sessions and what those left', async () => {

@@ -57,6 +57,18 @@ test('a mark counts for an orphan, and not for a window that a running editor ha
   expect([...owners.keys()]).toEqual([11, 12, 14, 16]);
 });
 
+test("a process on a container's terminal of the same number is not the session's", () => {
+  const entries = [
+    entry(4, { parent: 3, tty: '0', leader: 4 }),
+    entry(5, { tty: '0', leader: 4 }),
+    entry(6, { tty: '0', leader: 6 }),
+    entry(7, { tty: '0', leader: 0 }),
+    entry(8, { tty: '0' }),
+  ];
+  const owners = ownersOf(entries, { markPrefix: 'ours:', hostPid: 3, programs: new Map([[4, 'a']]), keep: [] });
+  expect([...owners.keys()]).toEqual([4, 5, 8]);
+});
+
 test('CPU is summed over cores, and counts of a child that ended only what it used since the first sample', () => {
   const before = sample(0, [entry(1, { cpuMs: 500 }), entry(2, { cpuMs: 9000 })]);
   const busy = sample(1000, [entry(1, { cpuMs: 1500 }), entry(2, { cpuMs: 11_000 }), entry(3, { cpuMs: 120 })]);
