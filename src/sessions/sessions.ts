@@ -261,9 +261,10 @@ export class Sessions {
     request: OpenRequest & { sessionId: string; cwd: string },
     env: Environment,
   ): Session {
-    const { trust, events, accounts, windows } = this.#options;
+    const { trust, events, accounts, windows, worktrees } = this.#options;
     const { kind, cwd, effort, title, prompt, parent, key } = request;
     const { mode, depth } = this.#admit(caller, provider, request, env);
+    worktrees.assertUsable(cwd);
     const account = accounts.choose(caller, provider, request.account);
 
     if (request.trust !== undefined && caller.role === 'owner') trust.set(cwd, request.trust);
