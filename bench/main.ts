@@ -5,6 +5,7 @@ import { startModelServer } from '../fixtures/models/server.ts';
 import { World } from '../fixtures/world.ts';
 import { agentRows } from './agents.ts';
 import { attachRows } from './attach.ts';
+import { automationRows } from './automations.ts';
 import { fleetRows } from './fleet.ts';
 import type { Row } from './measure.ts';
 import { restRows } from './rest.ts';
@@ -40,6 +41,7 @@ try {
   if (wanted('worktrees')) print(await worktreeRows(world, mcp));
   if (wanted('fleet')) print(await fleetRows());
   if (wanted('timeline')) print(await timelineRows());
+  if (wanted('automations')) print(await automationRows());
 } finally {
   await world.close();
   model.close();

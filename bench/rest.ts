@@ -37,14 +37,22 @@ function descendants(pids: number[]): string[] {
   return pids.flatMap(below);
 }
 
+/** The CPU that the daemon and the host use once they have come to rest. */
+export async function idleCpuRow(work: string, mcp: Mcp): Promise<Row> {
+  const { pid, hostPid } = await mcp.call('daemon_status');
+  await pause(SETTLE_MS);
+  const before = sum([pid, hostPid].map(cpuMs));
+  await pause(WATCH_MS);
+  const cpu = sum([pid, hostPid].map(cpuMs)) - before;
+  const row = { work: `CPU in ${WATCH_MS / 1000} s ${work}`, ours: `${cpu.toFixed(1)} ms`, baseline: '' };
+  return { ...row, target: 'none', met: cpu < MAX_IDLE_CPU_MS };
+}
+
 export async function restRows(world: World, mcp: Mcp): Promise<Row[]> {
   for (const kind of ['claude', 'codex']) await mcp.ask(await world.open(['--kind', kind, '--trust']), 'hello');
   const { pid, hostPid } = await mcp.call('daemon_status');
   const pids: number[] = [pid, hostPid];
-  await pause(SETTLE_MS);
-  const before = sum(pids.map(cpuMs));
-  await pause(WATCH_MS);
-  const cpu = sum(pids.map(cpuMs)) - before;
+  const idle = await idleCpuRow('at rest', mcp);
   const sizes = pids.map((each) => Number(ps('-o', 'rss=', '-p', String(each))[0]) / 1024);
   const extra = descendants([hostPid]).filter((command) => /bin\/(maestro|service)\.js|hook\.cjs/.test(command)).length;
   const emptyNode =
@@ -59,13 +67,7 @@ export async function restRows(world: World, mcp: Mcp): Promise<Row[]> {
       target: `at most ${MAX_MEGABYTES} MB`,
       met: sum(sizes) <= MAX_MEGABYTES,
     },
-    {
-      work: `CPU in ${WATCH_MS / 1000} s at rest`,
-      ours: `${cpu.toFixed(1)} ms`,
-      baseline: '',
-      target: 'none',
-      met: cpu < MAX_IDLE_CPU_MS,
-    },
+    idle,
     {
       work: "Processes of maestro's per agent",
       ours: String(extra / 2),
