@@ -15,7 +15,8 @@ function onRuns({ events, tree }: ResourceContext, changed: () => void, runId?: 
   return events.appended.add(({ type, sessionId, runId: own }) => {
     const follows = type === 'session.status' || type.startsWith('question.');
     const about = follows ? tree.liveById(sessionId)?.record.runId : own;
-    if (runId ? about === runId : about || type.startsWith('automation.')) changed();
+    const isOwnQuestion = follows && !sessionId;
+    if (isOwnQuestion || (runId ? about === runId : about || type.startsWith('automation.'))) changed();
   });
 }
 

@@ -10,6 +10,7 @@ import { type Ending, PUT_AWAY } from '../sessions/model.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions, SessionsOptions } from '../sessions/sessions.ts';
 import type { Shelves } from '../sessions/shelves.ts';
+import { settleAllowance } from './allowance.ts';
 import { Attachments } from './attachments.ts';
 import { Environments } from './environments.ts';
 import { RunHistory } from './history.ts';
@@ -33,7 +34,7 @@ function verdictOf({ outcome, text, report, exitCode }: Ending): Verdict {
 }
 
 export class Engine {
-  /** Fires when a run has a session, and when it has ended. */
+  /** Fires when a run has a question or a session, and when it has ended. */
   readonly changed = new Listeners<Run>();
   readonly history: RunHistory;
   readonly environments = new Environments();
@@ -138,6 +139,7 @@ export class Engine {
       this.#judge(run, { status: 'failed', report: `It was stopped at its time limit of ${timeLimit} seconds.` });
     const cancel = timeLimit ? atTime(startedAt + timeLimit * 1000, overdue) : undefined;
     try {
+      await settleAllowance(this.#parts, run, signal, () => this.changed.emit(run));
       for (const step of stepsOf(run)) {
         await this.#take(run, step, signal);
         if (step.result?.outcome !== 'completed') break;

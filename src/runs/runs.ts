@@ -2,8 +2,11 @@
 import type * as z from 'zod';
 import { MaestroError } from '../base/errors.ts';
 import type { Caller } from '../sessions/caller.ts';
+import type { Question } from '../sessions/model.ts';
+import { OWNER, shown } from '../sessions/questions.ts';
 import { forbidden } from '../sessions/rights.ts';
 import type { Session } from '../sessions/session.ts';
+import { allowanceQuestionOf } from './allowance.ts';
 import type { Engine, EngineParts } from './engine.ts';
 import { nameOf, type Run, type RunStatus, sessionIdOf, stepsOf } from './model.ts';
 import type { runDetailSchema, runRowSchema } from './rows.ts';
@@ -67,7 +70,8 @@ export class Runs {
   statusOf(run: Run): RunStatus {
     if (run.endedAt && run.verdict) return run.verdict.status;
     const session = this.#parts.tree.liveById(sessionIdOf(run));
-    if (session && !run.verdict && needsInput(this.#parts, session)) return 'needs-input';
+    const isHeld = session ? needsInput(this.#parts, session) : run.startedAt && this.questionOf(run);
+    if (isHeld && !run.verdict) return 'needs-input';
     return run.startedAt ? 'running' : 'queued';
   }
 
@@ -87,17 +91,20 @@ export class Runs {
       event: attachment?.event ?? null,
       report: endedAt && verdict ? verdict.report : null,
       exitCode: stepsOf(run).findLast(({ result }) => result)?.result?.exitCode,
-      question: this.askerIn(run)?.question,
+      question: this.questionOf(run),
       cwd,
       worktree: branch ? { path, branch, removed: removed || !isThere(), kept: isThere() ? kept : null } : null,
     };
   }
 
-  /** The session, the run's own or one below it, whose question holds the run up. */
-  askerIn(run: Run): Session | undefined {
+  /** The one for the owner that holds it up: its own, its session's, or that of a session below. */
+  questionOf(run: Run): Question | undefined {
     const { tree } = this.#parts;
-    const session = run.endedAt ? undefined : tree.liveById(sessionIdOf(run));
-    return session && tree.subtree(session).find(({ question }) => question?.to === 'owner');
+    if (run.endedAt) return undefined;
+    const own = allowanceQuestionOf(this.#parts, run);
+    if (own && !own.closed) return shown(own);
+    const session = tree.liveById(sessionIdOf(run));
+    return session && tree.subtree(session).find(({ question }) => question?.to === OWNER)?.question;
   }
 
   /** The session of an open run, or that of an ended one, restored with its worktree. */

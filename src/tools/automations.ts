@@ -12,7 +12,7 @@ import {
 import { scheduleOf } from '../automations/scheduler.ts';
 import { MaestroError } from '../base/errors.ts';
 import { localTime, zoneOf } from '../base/zones.ts';
-import { PROVIDERS } from '../sessions/providers/index.ts';
+import { byKind, PROVIDERS } from '../sessions/providers/index.ts';
 import { findTool } from './discovery.ts';
 import { agentChoices, automationName as automation, callKey, flag, oneOf, timeoutSeconds } from './fields.ts';
 import { moreOf, rowsOf } from './paging.ts';
@@ -68,6 +68,9 @@ async function save(
   const { kind, mode } = automation.spec;
   const notes = [
     secret && 'Keep the secret: it is not shown again.',
+    mode === 'auto' &&
+      byKind(PROVIDERS, kind).agent?.lacksAuto &&
+      `${kind} has no mode auto, so each run will first ask what to allow. Mode edits or full settles that now.`,
     mode && !['auto', 'full'].includes(mode) && `In mode ${mode}, a run waits whenever ${kind} asks for permission.`,
   ];
   return { ...automationDetail(call, automation), secret, note: notes.filter(Boolean).join(' ') || undefined };

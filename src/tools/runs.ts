@@ -28,7 +28,7 @@ async function detailOf(found: Run, call: Call, cursor?: number): Promise<z.inpu
   const page = detail.report ? call.page(detail.report, { cursor }) : undefined;
   return {
     ...detail,
-    question: detail.question && (await stated(detail.question, call.runs.askerIn(found))),
+    question: detail.question && (await stated(detail.question, call.tree.liveById(detail.question.sessionId))),
     ...(page && { report: page.text, cursor: page.cursor, more: moreOf('runs_get', { run: found.id }, page) }),
   };
 }
@@ -119,7 +119,7 @@ const answerRun = defineTool({
   cli: { verb: 'runs answer', positionals: ['run', 'text'], joinsWords: true, stdin: ['text'] },
   run({ run, text }, { runs, invoke }) {
     const found = runs.find(run);
-    const question = runs.askerIn(found)?.question;
+    const question = runs.questionOf(found);
     if (!question) throw new MaestroError('not_found', `Run ${nameOf(found)} has no open question.`);
     return invoke(answer, { target: question.id, text });
   },

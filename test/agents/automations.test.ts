@@ -131,6 +131,19 @@ test('a run lasts until its agent has heard from the one that it delegated to', 
   expect(await world.json(['list'])).toEqual([]);
 });
 
+test('a run of an agent with no mode auto asks once what to allow, across a restart too', async () => {
+  const { world, mcp, script, create, ended } = await triggerWorld();
+  script.on('Touch it', { shell: { command: 'touch x' } }, { text: 'Touched.' });
+  expect((await create('--name', 'job', '--prompt', 'Touch it', '--kind', 'copilot')).note).toContain('no mode auto');
+  const { runId, question } = await mcp.call('automations_run', { automation: 'job', wait: true });
+  await world.json(['daemon', 'restart']);
+  expect(await world.json(['questions'])).toMatchObject([{ id: question.id, options: ['edits', 'full'] }]);
+  await expect(mcp.call('runs_answer', { run: runId, text: 'full' })).rejects.toMatchObject({ code: 'forbidden' });
+  await world.json(['runs', 'answer', runId, 'full']);
+  expect(await ended(runId)).toMatchObject({ status: 'completed', report: 'Touched.' });
+  expect(existsSync(join(world.scratch.cwd, 'x'))).toBe(true);
+});
+
 test('bug-report has an agent look into the redacted facts', async () => {
   const { world, script } = await agentWorld();
   script.on('has met a fault', { text: '### Summary\nThe wait was cut short.' });

@@ -230,6 +230,8 @@ export interface Agent<State> {
   statusApp?: string;
   /** Matches the `msg` of a `working` report that means: the turn is over, and only background commands run on. */
   restingStatus?: RegExp;
+  /** It has no guarded mode that runs commands unasked, so `auto` is `edits`. */
+  lacksAuto?: boolean;
   /** Absent where the program's own list depends on the model. */
   efforts?: string[];
   /** Where it is false, a `compact` message has no text. */

@@ -28,6 +28,7 @@ const findCopilot = (env: Environment): string =>
 export const copilot: Provider<CopilotState> = {
   kind: 'copilot',
   agent: {
+    lacksAuto: true,
     variables: /^COPILOT_/,
     footprint: {
       marker: 'COPILOT_AGENT_SESSION_ID',

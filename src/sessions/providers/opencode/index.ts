@@ -27,6 +27,7 @@ function readComposer({ rows }: Screen): ComposerState {
 export const opencode: Provider<OpencodeState> = {
   kind: 'opencode',
   agent: {
+    lacksAuto: true,
     variables:
       /^OPENCODE_|^(ANTHROPIC|OPENAI|OPENROUTER|GEMINI|GOOGLE_GENERATIVE_AI|XAI|GROQ|MISTRAL|DEEPSEEK)_API_KEY$/,
     footprint: { marker: 'OPENCODE_PID', scrub: (env) => without(env, LEAKED) },

@@ -1,0 +1,32 @@
+// Where an agent has no mode `auto`, a run asks once, at its start, what to allow. Otherwise it would stop at each command.
+import { until } from '../base/listeners.ts';
+import type { Parts } from '../sessions/parts.ts';
+import { byKind, PROVIDERS } from '../sessions/providers/index.ts';
+import { OWNER, type StoredQuestion } from '../sessions/questions.ts';
+import { nameOf, type Run, stepsOf } from './model.ts';
+
+const keyOf = ({ id }: Run): string => `allowance of run ${id}`;
+
+export const allowanceQuestionOf = ({ questions }: Parts, run: Run): StoredQuestion | undefined =>
+  questions.all.find(({ key }) => key === keyOf(run));
+
+/** Gives the steps their mode. `asked` is called if there is a question to wait for. */
+export async function settleAllowance(parts: Parts, run: Run, signal: AbortSignal, asked: () => void): Promise<void> {
+  const { questions } = parts;
+  const steps = stepsOf(run).filter(
+    ({ spec }) => spec.mode === 'auto' && byKind(PROVIDERS, spec.kind).agent?.lacksAuto,
+  );
+  if (!steps[0]) return;
+  const text = [
+    `Run ${nameOf(run)} is about to start ${steps[0].spec.kind}, which cannot guard commands by itself.`,
+    'With "edits" it changes files, and asks you before each command. With "full" it does anything unasked.',
+    'An automation that is saved with one of these modes does not ask.',
+  ].join(' ');
+  const question =
+    allowanceQuestionOf(parts, run) ??
+    questions.add({ kind: 'approval', text, options: ['edits', 'full'], to: OWNER, holds: false, key: keyOf(run) });
+  asked();
+  if (!(await until([questions.closed], () => question.closed !== undefined, Infinity, signal)))
+    questions.close(question);
+  for (const { spec } of steps) spec.mode = question.closed?.answer === 'full' ? 'full' : 'edits';
+}
