@@ -11,6 +11,7 @@ import { localTime } from '../base/zones.ts';
 import type { EngineParts, NewRun } from '../runs/engine.ts';
 import type { Runs } from '../runs/runs.ts';
 import type { Caller } from '../sessions/caller.ts';
+import { demand } from '../sessions/rights.ts';
 import type { HostLink } from '../sessions/terminal/host-link.ts';
 import { type Definition, define } from './definitions.ts';
 import type { Delivery } from './deliveries.ts';
@@ -24,6 +25,17 @@ const MAX_WAITING = 10;
 
 const secretName = ({ id }: Automation): string => `webhook ${id}`;
 const isWebhook = (automation: Automation | undefined): boolean => automation?.trigger.type === 'webhook';
+
+/** Replacing a secret, and what a stranger's text can reach, are the owner's to decide. */
+function assertMayOpenUp(caller: Caller, before: Automation | undefined, after: Automation): void {
+  if (caller.role === 'owner') return;
+  const right = `change the webhook of ${after.id}`;
+  const added = (list: 'env' | 'allow'): string[] => after[list].filter((name) => !before?.[list].includes(name));
+  const more = [...added('env'), ...added('allow')];
+  if (more.length > 0) demand(caller, right, `Only the owner may give a webhook's runs ${more.join(', ')}.`);
+  if (before && isWebhook(before) && !isWebhook(after))
+    demand(caller, right, `That would void the secret of "${after.name}", which only the owner may do.`);
+}
 
 function runOf(automation: Automation, trigger: NewRun['trigger'], key: string | undefined): NewRun {
   const { id: automationId, name, prompt, role, worktree, timeLimit } = automation;
@@ -99,11 +111,12 @@ export class Automations {
       const all = before ? this.all.map((each) => (each === before ? automation : each)) : [...this.all, automation];
       if (!before)
         settings.enforce('limits.automations', all.length, `That would make ${all.length} automations`, 'Delete some');
+      assertMayOpenUp(caller, before, automation);
       const isNewWebhook = isWebhook(automation) && !isWebhook(before);
       try {
         if (isNewWebhook) await this.#standBy(all);
         const secret = isNewWebhook ? await this.newSecret(caller, automation) : undefined;
-        if (caller.role === 'owner' && automation.spec.cwd !== before?.spec.cwd) trust.set(automation.spec.cwd, true);
+        if (caller.role === 'owner') trust.set(automation.spec.cwd, true);
         this.#write(all, before ? 'automation.changed' : 'automation.created', automation);
         if (isWebhook(before) && !isWebhook(automation)) await this.#forgetSecret(automation);
         return { automation, secret };
@@ -163,6 +176,7 @@ export class Automations {
   async runNow(caller: Caller, automation: Automation, key: string | undefined): Promise<string> {
     const { engine } = this.#runs;
     const env = await caller.environment();
+    if (caller.role === 'owner') this.#parts.trust.set(automation.spec.cwd, true);
     return (key && engine.idByKey(key)) || engine.submit(runOf(automation, 'manual', key), env).id;
   }
 

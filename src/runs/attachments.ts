@@ -11,6 +11,9 @@ import inlineNote from './prompts/attachment-inline.md';
 /** More would crowd the task out of a model's attention, and some agents cut a longer message. */
 const MAX_INLINE_BYTES = 32 * 1024;
 
+/** An agent would attach the file of an `@path` unasked. In JSON, the escape even means the same. */
+const MENTION = /(?<![\p{L}\p{N}])@/gu;
+
 const filled = (template: string, values: Record<string, unknown>): string =>
   template.trim().replace(/\{(\w+)\}/g, (_, name: string) => String(values[name]));
 
@@ -37,7 +40,11 @@ export class Attachments {
     const { what, text } = run.attachment;
     // The sender cannot know the tag, and so cannot close it.
     if (text !== undefined)
-      return filled(inlineNote, { what, text, tag: `untrusted-${randomBytes(8).toString('hex')}` });
+      return filled(inlineNote, {
+        what,
+        text: text.replace(MENTION, '\\u0040'),
+        tag: `untrusted-${randomBytes(8).toString('hex')}`,
+      });
     const folder = folderIn(cwd, run);
     const path = join(folder, 'data');
     rmSync(folder, { recursive: true, force: true });

@@ -31,7 +31,7 @@ export class BugReports {
       { id: '1', title: 'Investigate', steps: [{ id: '1', spec: { kind, mode: 'ask' }, prompt: prompt.trim() }] },
     ];
     const attachment = { what: 'the report', text: facts };
-    const confined = { tools: [], variables: Object.keys(env) };
+    const confined = { tools: [], variables: [] };
     const run = { name: 'Bug report', trigger: 'manual', role: 'outside', worktree: false } as const;
     return this.#engine.submit({ ...run, key, cwd, timeLimit: TIME_LIMIT_SECONDS, confined, attachment, tasks }, env)
       .id;

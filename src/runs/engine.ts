@@ -10,6 +10,7 @@ import { type Ending, PUT_AWAY } from '../sessions/model.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions, SessionsOptions } from '../sessions/sessions.ts';
 import type { Shelves } from '../sessions/shelves.ts';
+import type { Released } from '../sessions/worktrees/worktrees.ts';
 import { settleAllowance } from './allowance.ts';
 import { Attachments } from './attachments.ts';
 import { Environments } from './environments.ts';
@@ -18,7 +19,7 @@ import { Journal } from './journal.ts';
 import { type Run, type Step, stepsOf, type Verdict } from './model.ts';
 import { callerOf, resultOf, type StepParts, startStep } from './steps.ts';
 
-export type NewRun = Omit<Run, 'id' | 'createdAt' | 'startedAt' | 'endedAt' | 'workspace'>;
+export type NewRun = Omit<Run, 'id' | 'createdAt' | 'startedAt' | 'endedAt' | 'workspace' | 'alsoKept'>;
 
 export interface EngineParts extends SessionsOptions {
   sessions: Sessions;
@@ -37,6 +38,7 @@ export class Engine {
   /** Fires when a run has a question or a session, and when it has ended. */
   readonly changed = new Listeners<Run>();
   readonly history: RunHistory;
+  readonly attachments: Attachments;
   readonly environments = new Environments();
   readonly #parts: EngineParts & StepParts;
   readonly #journal: Journal;
@@ -46,8 +48,8 @@ export class Engine {
 
   constructor(parts: EngineParts) {
     const folder = join(parts.home.stateDir, 'runs');
-    const attachments = new Attachments(join(folder, 'attachments'));
-    this.#parts = { ...parts, attachments, environments: this.environments };
+    this.attachments = new Attachments(join(folder, 'attachments'));
+    this.#parts = { ...parts, attachments: this.attachments, environments: this.environments };
     this.#journal = new Journal(join(folder, 'open.jsonl'));
     this.history = new RunHistory(join(folder, 'past'));
   }
@@ -197,15 +199,18 @@ export class Engine {
     if (step) step.sessionId = own().at(-1)?.id;
     if (run.verdict?.status === 'promoted') for (const session of own()) session.change({ runId: undefined });
     else attachments.remove(run);
+    const kept: Released['kept'] = [];
     for (const session of own()) {
       session.markRead();
-      await shelves.shelve(caller, session, { shelf: 'archived', force: true, instant: true, keepsWorktrees: true });
+      const shelved = await shelves.shelve(caller, session, { shelf: 'archived', force: true, instant: true });
+      kept.push(...(shelved.kept ?? []));
     }
     const { workspace } = run;
-    if (workspace?.branch) {
-      const kept = await worktrees.releaseAt(caller, workspace.path);
-      run.workspace = { ...workspace, kept, removed: !kept };
-    }
+    const path = workspace?.branch && worktrees.holding(workspace.path)?.path;
+    const reason =
+      path && (kept.find((each) => each.path === path)?.reason ?? (await worktrees.releaseAt(caller, path)));
+    if (workspace?.branch) run.workspace = { ...workspace, kept: reason, removed: !reason };
+    run.alsoKept = kept.filter((each) => each.path !== path);
     this.#record(run);
     this.#underWay.delete(run);
     this.#startQueued();

@@ -60,6 +60,8 @@ export const runSchema = z.object({
       kept: z.string().optional(),
     })
     .optional(),
+  /** The worktrees of sessions below its own that held work when it ended. */
+  alsoKept: z.array(z.object({ path: z.string(), reason: z.string() })).optional(),
   createdAt: z.number(),
   startedAt: z.number().optional(),
   /** Stored before the run is cleared up, so that a restart cannot change it. */

@@ -55,10 +55,11 @@ export class Retention {
     const sessions = runs.flatMap((run) =>
       stepsOf(run).flatMap(({ sessionId }) => {
         const session = tree.byId(sessionId);
-        return session?.record.runId === run.id && session.record.shelf === 'archived' ? session : [];
+        return session?.record.runId === run.id && session.record.shelf === 'archived' ? tree.subtree(session) : [];
       }),
     );
     if (sessions.length > 0) tree.erase(sessions);
+    for (const run of runs) this.#engine.attachments.remove(run);
     this.#engine.history.delete(runs.map(({ id }) => id));
     for (const { id } of runs) this.#parts.events.append('run.deleted', { runId: id });
   }

@@ -1,7 +1,7 @@
 // A run as callers see it.
 import * as z from 'zod';
 import { questionSchema } from '../sessions/model.ts';
-import { RUN_STATUSES, TRIGGERS } from './model.ts';
+import { RUN_STATUSES, runSchema, TRIGGERS } from './model.ts';
 
 export const runRowSchema = z.object({
   id: z.string(),
@@ -21,6 +21,9 @@ export const runDetailSchema = runRowSchema.extend({
   exitCode: z.int().optional(),
   question: questionSchema.optional(),
   cwd: z.string(),
+  alsoKept: runSchema.shape.alsoKept.describe(
+    'The worktrees of sessions that it opened, which held work when it ended.',
+  ),
   worktree: z
     .object({ path: z.string(), branch: z.string(), removed: z.boolean(), kept: z.string().nullable() })
     .nullable()

@@ -93,6 +93,7 @@ export class Runs {
       exitCode: stepsOf(run).findLast(({ result }) => result)?.result?.exitCode,
       question: this.questionOf(run),
       cwd,
+      alsoKept: run.alsoKept?.length ? run.alsoKept : undefined,
       worktree: branch ? { path, branch, removed: removed || !isThere(), kept: isThere() ? kept : null } : null,
     };
   }

@@ -1,17 +1,18 @@
 // One step of a run: an ordinary session, from its start until it has come to rest.
 import { randomUUID } from 'node:crypto';
 import { MaestroError } from '../base/errors.ts';
-import { until } from '../base/listeners.ts';
+import { Listeners, until } from '../base/listeners.ts';
 import type { Caller } from '../sessions/caller.ts';
 import type { Ending } from '../sessions/model.ts';
 import { byKind, PROVIDERS } from '../sessions/providers/index.ts';
-import { rightToUse } from '../sessions/rights.ts';
+import { BeyondRights, rightToUse } from '../sessions/rights.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions, SessionsOptions } from '../sessions/sessions.ts';
 import type { Attachments } from './attachments.ts';
 import type { Environments } from './environments.ts';
 import type { Run, Step } from './model.ts';
 
+const HOST_ATTEMPTS = 3;
 const NO_RESULT: Ending = { outcome: 'failed', text: 'Its session has no result.' };
 
 export interface StepParts extends SessionsOptions {
@@ -36,16 +37,23 @@ function hasRoom({ tree, settings }: StepParts, { spec }: Step): boolean {
 }
 
 /** A repeat, after a restart, finds the worktree and the session that the first try made. */
-function open(parts: StepParts, run: Run, step: Step): Promise<{ session: Session; turnId?: string }> {
+function open(
+  parts: StepParts,
+  run: Run,
+  step: Step,
+  signal: AbortSignal,
+): Promise<{ session: Session; turnId?: string }> {
   const { sessions, worktrees, environments, attachments } = parts;
   const provider = byKind(PROVIDERS, step.spec.kind);
   const title = `${run.name} ${run.id.slice(0, 8)}`;
   const key = { name: `run:${run.id}:${step.id}` };
   const sessionId = randomUUID();
   const openIn = (cwd: string): ReturnType<Sessions['open']> => {
+    signal.throwIfAborted();
     run.workspace = { path: cwd, branch: run.worktree ? worktrees.holding(cwd)?.branch : undefined };
     const environment: Caller['environment'] = async () => ({
-      ...(await environments.forSession(run, provider)),
+      ...(await environments.whole(run)),
+      MAESTRO_RUN_ID: run.id,
       ...(!provider.agent && attachments.forShell(run)),
     });
     return sessions.open(callerOf(run, environment), {
@@ -55,7 +63,11 @@ function open(parts: StepParts, run: Run, step: Step): Promise<{ session: Sessio
       prompt: [step.prompt, provider.agent && attachments.forAgent(run, cwd)].filter(Boolean).join('\n\n'),
       key,
       sessionId,
-      run: { runId: run.id, confined: run.confined && true, grants: run.confined?.tools.map(rightToUse) },
+      run: {
+        runId: run.id,
+        confined: run.confined && { variables: run.confined.variables },
+        grants: run.confined?.tools.map(rightToUse),
+      },
     });
   };
   const earlier = parts.tree.live.find(({ record }) => record.key?.name === key.name);
@@ -65,18 +77,35 @@ function open(parts: StepParts, run: Run, step: Step): Promise<{ session: Sessio
   return worktrees.opening(maker, { cwd: run.cwd, title, key, sessionId }, openIn);
 }
 
+async function settingsMended({ settings }: StepParts, signal: AbortSignal): Promise<void> {
+  const changed = new Listeners();
+  const look = (): void => changed.emit();
+  const watcher = (await import('chokidar')).watch(settings.layers.user.map(({ path }) => path));
+  watcher.on('all', look).on('raw', look).on('ready', look).on('error', look);
+  await until([changed], () => !settings.problem, Infinity, signal).finally(() => watcher.close());
+}
+
 /** Waits for room under the limits. Does nothing more once the `signal` is aborted. */
 export async function startStep(parts: StepParts, run: Run, step: Step, signal: AbortSignal): Promise<void> {
+  let hostFailures = 0;
   const isStarted = (): boolean => parts.tree.live.some(({ record }) => record.runId === run.id);
   while (await until([parts.tree.changed], () => hasRoom(parts, step) || isStarted(), Infinity, signal)) {
     if (signal.aborted) return;
     try {
-      const { session, turnId } = await open(parts, run, step);
+      const { session, turnId } = await open(parts, run, step, signal);
       Object.assign(step, { sessionId: session.id, turnId });
       return;
     } catch (error) {
-      const crowded = error instanceof MaestroError && error.code === 'limit_exceeded' && !hasRoom(parts, step);
-      if (!crowded) throw error;
+      if (error instanceof BeyondRights)
+        throw new MaestroError(
+          'needs_approval',
+          `${error.message} "maestro worktrees approve" in ${run.cwd} allows it.`,
+        );
+      const code = error instanceof MaestroError ? error.code : undefined;
+      // What was accepted is to run, so only a fault of the run's own fails it.
+      if (code === 'invalid_settings' && parts.settings.problem) await settingsMended(parts, signal);
+      else if (code === 'host_unavailable' && ++hostFailures < HOST_ATTEMPTS) continue;
+      else if (code !== 'limit_exceeded' || hasRoom(parts, step)) throw error;
     }
   }
 }

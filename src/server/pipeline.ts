@@ -7,7 +7,7 @@ import { redact } from '../base/redact.ts';
 import { explainIssue, withChoicesInLowerCase } from '../base/validation.ts';
 import type { Caller } from '../sessions/caller.ts';
 import type { CallKey } from '../sessions/model.ts';
-import { assertMayUse, BeyondRights, forbidden } from '../sessions/rights.ts';
+import { assertMayUse, BeyondRights, forbidden, mayUse } from '../sessions/rights.ts';
 import type { Session } from '../sessions/session.ts';
 import { findTool } from '../tools/discovery.ts';
 import { pageOf } from '../tools/paging.ts';
@@ -72,7 +72,15 @@ async function run(tool: Tool, given: Reply, request: Request, services: Service
       (session) => services.rights.canSee(request.caller, session),
       tool.lookup?.(input, services),
     );
-  const targets = resolveTargets(tool, input, find);
+  const targets: Session[] = [];
+  let unresolved: unknown;
+  try {
+    targets.push(...resolveTargets(tool, input, find));
+  } catch (error) {
+    // The error names sessions, so a caller that may not use the tool is refused first.
+    if (mayUse(request.caller, tool.name)) throw error;
+    unresolved = error;
+  }
   const essence = (): string => essenceOf(tool, input, targets, request.caller);
   const digest = (): string => digestOf(essence());
   const caller = { ...request.caller, approved: services.asking.takeApproval(request.caller, digest, attempt?.id) };
@@ -85,6 +93,7 @@ async function run(tool: Tool, given: Reply, request: Request, services: Service
   const startedAt = attempt?.startedAt ?? Date.now();
   try {
     authorise(tool, targets, caller, services);
+    if (unresolved) throw unresolved;
     return await tool.run(input, {
       ...services,
       ...request,

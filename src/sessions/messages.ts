@@ -11,7 +11,8 @@ const CONTROLS = /[\x00-\x08\x0b-\x1f\x7f-\x9f]/g;
 const SLASH_COMMAND = /^\/[a-z][\w:-]*(\s|$)/i;
 const COMPACT_COMMAND = /^\/compact(\s|$)/;
 /** An agent attaches the file of an `@path` without asking, also from outside its workspace. */
-const OUTSIDE_MENTION = /(?<![\w\\'"`/.-])(?=@"?([/~]|[^\s@]{0,4096}\.\.\/)|@"[^"\n@]{0,4096}\.\.\/)/g;
+const MENTION = /(?<![\w\\'"`/.-])@/g;
+const QUOTED_OUTSIDE_MENTION = /(?<![\w\\'"`/.-])(?=@"([/~]|[^"\n]{0,4096}\.\.\/))/g;
 const SENDER_LINE = /^\[From [^\]\n]*\]?/;
 const MAX_TITLE_CHARS = 60;
 
@@ -24,7 +25,15 @@ export const cleanText = (text: string): string =>
 export const oneLine = (text: string): string => cleanText(text).replace(/\s+/g, ' ').trim();
 
 /** For text that is not the owner's own. */
-export const withoutMentions = (text: string): string => text.replace(OUTSIDE_MENTION, '\\');
+export function withoutMentions(text: string): string {
+  if (!text.includes('@')) return text;
+  return text.replace(QUOTED_OUTSIDE_MENTION, '\\').replace(/\S+/g, (word) => {
+    const lastStepUp = word.lastIndexOf('../');
+    return word.replace(MENTION, (sign, at: number) =>
+      at < lastStepUp || /[/~]/.test(word.charAt(at + 1)) ? '\\@' : sign,
+    );
+  });
+}
 
 /** From a title that an agent has given its conversation, or from the first message until it has. */
 export function titleFrom(prompt: string): string {

@@ -128,7 +128,7 @@ export const sessionRecordSchema = z.object({
   /** The run that it is a step of, and with which it is deleted. */
   runId: z.string().optional(),
   /** It has read untrusted data, and has the least rights. So has any session that it opens. */
-  confined: z.boolean().optional(),
+  confined: z.object({ variables: z.array(z.string()) }).optional(),
   /** It is quiet until then. */
   snoozedUntil: z.number().optional(),
   /** From `status_set`. It lasts until the next turn starts. */

@@ -20,8 +20,6 @@ export interface ShelveRequest {
   /** The worktrees whose work may be lost. */
   discard?: string[];
   purge?: boolean;
-  /** The caller sees to them. */
-  keepsWorktrees?: boolean;
 }
 
 export interface Shelved extends Partial<Released> {
@@ -79,7 +77,7 @@ export class Shelves {
 
   async shelve(caller: Caller, root: Session, request: ShelveRequest): Promise<Shelved> {
     const { tree, rights, settings, worktrees } = this.#options;
-    const { shelf, force, instant, discard = [], purge, keepsWorktrees } = request;
+    const { shelf, force, instant, discard = [], purge } = request;
     if (purge) rights.assertPower(caller, 'erase sessions for good');
     await this.#settled(root);
     // A crash may have cut the first call short.
@@ -100,7 +98,6 @@ export class Shelves {
       shelf,
       force,
       discard,
-      keepsWorktrees,
       purge: purge || (shelf === 'closed' && !settings.get('sessions.recovery')),
     };
     if (!afterTurn && !seconds) return this.#putAway(caller, root, closing);
@@ -202,15 +199,14 @@ export class Shelves {
     caller: Caller | undefined,
     sessions: Session[],
     live: Session[],
-    { shelf, discard, purge, keepsWorktrees }: Closing & Pick<ShelveRequest, 'keepsWorktrees'>,
+    { shelf, discard, purge }: Closing,
   ): Promise<Shelved> {
     const { tree, worktrees } = this.#options;
     const ids = childrenFirst(sessions).map(({ id }) => id);
     const why = `The session was ${PUT_AWAY[shelf].word}.`;
     return this.#whileMoving(sessions, async () => {
       await this.#processes.closing(sessions, () => Promise.all(live.map((session) => session.stop(why))));
-      const { removed, kept } =
-        shelf === 'stashed' || keepsWorktrees ? NONE : await worktrees.release(caller, sessions, discard);
+      const { removed, kept } = shelf === 'stashed' ? NONE : await worktrees.release(caller, sessions, discard);
       for (const session of sessions) session.unload();
       if (purge) tree.erase(sessions);
       return { ids, ...(removed.length > 0 && { removed }), ...(kept.length > 0 && { kept }) };

@@ -65,9 +65,12 @@ async function save(
 ): Promise<z.input<typeof savedSchema>> {
   const checkTool = (tool: string): unknown => findTool(call.catalog, tool);
   const { automation, secret } = await call.automations.save(call.caller, { ...wanted, checkTool }, base);
-  const { kind, mode } = automation.spec;
+  const { kind, mode, cwd } = automation.spec;
   const notes = [
     secret && 'Keep the secret: it is not shown again.',
+    mode &&
+      !call.trust.covers(cwd) &&
+      `The owner has not trusted ${cwd}, so a run may wait on that question. Their "maestro automations run" settles it.`,
     mode === 'auto' &&
       byKind(PROVIDERS, kind).agent?.lacksAuto &&
       `${kind} has no mode auto, so each run will first ask what to allow. Mode edits or full settles that now.`,

@@ -26,6 +26,10 @@ test("a run's worktree goes if it has nothing to lose; else it is kept with the 
   await world.json(['runs', 'delete', dirty.id.slice(0, 8), '--discard', dirty.worktree.branch]);
   expect([existsSync(dirty.worktree.path), git('branch', '--list', dirty.worktree.branch)]).toEqual([false, '']);
 
+  await create('leads', 'maestro wait "$(maestro open --child --worktree --prompt "touch work")"');
+  const lead = await runNow('leads');
+  expect(lead.alsoKept).toMatchObject([{ reason: expect.stringContaining('work') }]);
+
   // A session that a person has picked up no longer goes with its run.
   const { id } = await mcp.call('runs_open', { run: newest[1].id });
   await mcp.call('runs_delete', { run: newest[1].id });

@@ -129,18 +129,42 @@ test('the port is open only while there is a webhook, and is held through a cras
   await once(squatter.listen(port, '127.0.0.1'), 'listening');
 });
 
-test("a webhook's run has only the variables and the tools that it was given", async () => {
-  const { world, create, ended } = await automationWorld();
+test("a webhook's run has only the variables and the tools that it was given, also when it is woken", async () => {
+  const { world, mcp, create, ended } = await automationWorld();
   const prompt =
     'echo "[$OF_THE_LOGIN|$LISTED]"; maestro status-set "$MAESTRO_SESSION_ID" review; env -i PATH="$PATH" maestro open';
   await expect(create('hook', prompt, { webhook: true, env: ['A=secret'] })).rejects.toThrow('never their values');
   await expect(create('hook', prompt, { webhook: true, allow: ['nosuch'] })).rejects.toThrow('no tool "nosuch"');
-  const hook = await create('hook', prompt, { webhook: true, env: ['LISTED'], allow: ['status-set'] });
+  await expect(create('hook', prompt, { webhook: true, env: ['LISTED'] })).rejects.toMatchObject({
+    code: 'needs_approval',
+  });
+  const hook = await create('hook', `maestro read secre; ${prompt}`, { webhook: true });
+  await world.json(['automations', 'update', 'hook', '--env', 'LISTED', '--allow', 'status-set']);
+  await expect(mcp.call('automations_update', { automation: 'hook', trigger: false })).rejects.toThrow(
+    'void the secret',
+  );
+  for (const title of ['secret one', 'secret two']) await mcp.call('open', { title });
   const run = await ended((await deliver(hook)).body.runId);
   expect(run).toMatchObject({
     status: 'failed',
     exitCode: 1,
-    report: expect.stringMatching(/^\[\|yes\].*review.*untrusted data/s),
+    report: expect.stringMatching(/\[\|yes\].*review.*untrusted data/s),
   });
-  expect(await world.json(['list'])).toEqual([]);
+  expect(run.report).not.toContain('secret one');
+  expect(await world.json(['list'])).toHaveLength(2);
+  const { id } = await mcp.call('runs_open', { run: run.id });
+  const woken = await world.json(['send', id, 'echo "[$OF_THE_WAKER|$LISTED]"', '--wait'], {
+    env: { OF_THE_WAKER: 'no', LISTED: 'yes' },
+  });
+  expect(woken.result.text).toBe('[|yes]');
+});
+
+test('a delivery that is accepted while the settings have a mistake runs once they are mended', async () => {
+  const { mcp, create, ended, configure } = await automationWorld();
+  const hook = await create('hook', 'echo ran', { webhook: true });
+  configure({ 'limits.depth': 'many' });
+  const { runId } = (await deliver(hook)).body;
+  expect(await mcp.call('runs_wait', { run: runId, timeout: 0.5 })).toMatchObject({ timedOut: true });
+  configure();
+  expect(await ended(runId)).toMatchObject({ status: 'completed', report: 'ran' });
 });

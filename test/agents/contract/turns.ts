@@ -95,7 +95,7 @@ export function turnContract({
     expect(existsSync(join(world.scratch.cwd, 'x'))).toBe(false);
 
     const outside = world.scratch.write('private.txt', 'for your eyes only');
-    await mcp.ask(id, `see @${outside} and @../private.txt now`);
+    await mcp.ask(id, `see @${outside} and @../private.txt and @a@/../../private.txt now`);
     expect(JSON.stringify(script.requests.at(-1)?.body)).not.toContain('for your eyes only');
   });
 

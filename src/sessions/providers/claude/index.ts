@@ -29,6 +29,12 @@ export const claude: Provider<ClaudeState> = {
   kind: 'claude',
   agent: {
     variables: /^(ANTHROPIC_|CLAUDE_|DISABLE_(AUTOUPDATER|TELEMETRY|ERROR_REPORTING)$)/,
+    variablesNamed: (env) =>
+      Object.keys(env).filter(
+        (name) =>
+          (env.CLAUDE_CODE_USE_BEDROCK && name.startsWith('AWS_')) ||
+          (env.CLAUDE_CODE_USE_VERTEX && /^(CLOUD_ML_REGION$|GOOGLE_APPLICATION_CREDENTIALS$|VERTEX_)/.test(name)),
+      ),
     footprint: { marker: 'CLAUDECODE', scrub: (env) => withoutPathEntries(without(env, LEAKED), /\/rm-guard\//) },
     efforts: ['low', 'medium', 'high', 'xhigh', 'max'],
     testedVersion: '2.1.358',

@@ -13,11 +13,14 @@ const ENDS_AS_IMAGE = /\.(png|jpe?g|gif|webp|bmp|tiff?)['"]?$/i;
  * Grok attaches the file of an `@path` after any punctuation too, even after the backslash that escapes it for other
  * agents. A closing quote or bracket counts as part of the path, so code such as `'@/lib'` can stay as it is.
  */
-const ESCAPED_OUTSIDE_MENTION =
-  /(?<=[^\s\p{L}\p{N}]@)(?=(\/|[^\s@]{0,4096}\.\.\/)(?!\S{0,4096}['"`)\]][,;.]?(\s|$)))/gu;
+function escapeMentions(word: string): string {
+  if (!word.includes('@') || /['"`)\]][,;.]?$/.test(word)) return word;
+  const lastStepUp = word.lastIndexOf('../');
+  return word.replace(/(?<=[^\p{L}\p{N}]@)/gu, (_, at: number) => (at <= lastStepUp || word[at] === '/' ? '\\' : ''));
+}
 
 function disarm(text: string): string {
-  const escaped = text.replace(ESCAPED_OUTSIDE_MENTION, '\\');
+  const escaped = text.replace(/\S+/g, escapeMentions);
   const isPath = /^\s*(['"~]|file:)/.test(text) && ENDS_AS_IMAGE.test(text.trimEnd());
   return ACTS_AS_COMMAND.test(text) || isPath ? `[message] ${escaped}` : escaped;
 }
