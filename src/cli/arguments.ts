@@ -22,6 +22,9 @@ export const kebab = (name: string): string => name.replace(/[A-Z]/g, (letter) =
 export const flagsOf = ({ fields, cli }: ToolCard): Field[] =>
   fields.filter(({ name }) => !cli.positionals?.includes(name) && name !== cli.several);
 
+const meaningOf = ({ choices, description }: Field): string =>
+  [choices && `One of: ${choices.join(', ')}.`, description].filter(Boolean).join(' ');
+
 function unknownFlag(card: ToolCard, word: string): UsageError {
   const known = [...flagsOf(card), ...COMMON_FLAGS].map(({ name }) => `--${kebab(name)}`).join(', ');
   const asText = card.cli.stdin ? ' To give text that looks like a flag, put -- before it.' : '';
@@ -49,7 +52,7 @@ function separate(card: ToolCard, argv: string[]): { flags: string[]; positional
       const bare =
         field.type === 'boolean' ? String(fields.has(name)) : fields.has(words[0] ?? '') ? undefined : words[0];
       const value = attached ?? bare;
-      if (value === undefined) throw new UsageError(`${name} needs a value.`);
+      if (value === undefined) throw new UsageError(`${name} needs a value. ${meaningOf(field)}`.trim());
       if (attached === undefined && field.type !== 'boolean') words.shift();
       flags.push(`--${kebab(field.name)}=${GUARD}${value}`);
     }
@@ -97,7 +100,21 @@ function convert({ name, type }: Field, text: string): unknown {
   throw new UsageError(`${kebab(name)} must be ${expected[type]}, not "${text}".`);
 }
 
-function placePositionals({ verb, cli, fields }: ToolCard, given: string[]): Record<string, string[]> {
+/** For a word too many: the flag that has it as a choice, or the verb's only flag for a value, if its example has that. */
+function hintFor(card: ToolCard, word: string, flags: string[]): string {
+  const { examples = [], positionals = [] } = card.cli;
+  const valued = flagsOf(card).filter(({ type }) => type !== 'boolean');
+  const isUsual = ({ name }: Field): boolean =>
+    valued.length === 1 && examples.some((example) => example.includes(`--${kebab(name)} `));
+  const meant = valued
+    .filter(({ name }) => !flags.some((flag) => flag.startsWith(`--${kebab(name)}=`)))
+    .find((field) => field.choices?.includes(word.toLowerCase()) ?? isUsual(field));
+  if (meant) return ` Did you mean --${kebab(meant.name)} ${/\s/.test(word) ? `"${word}"` : word}?`;
+  return positionals.length > 0 ? ' Put quotes round text with spaces.' : '';
+}
+
+function placePositionals(card: ToolCard, given: string[], flags: string[]): Record<string, string[]> {
+  const { verb, cli, fields } = card;
   const { positionals = [], several, joinsWords } = cli;
   const last = positionals.length - 1;
   const words = joinsWords && given.length > last ? [...given.slice(0, last), given.slice(last).join(' ')] : given;
@@ -108,8 +125,8 @@ function placePositionals({ verb, cli, fields }: ToolCard, given: string[]): Rec
     return Object.fromEntries(
       positionals.map((name, index) => [name, words.slice(index, index < last ? index + 1 : undefined)]),
     );
-  const hint = positionals.length > 0 ? ' Put quotes round text with spaces.' : '';
-  throw new UsageError(`${verb} has no use for "${words[positionals.length]}".${hint} See "maestro help ${verb}".`);
+  const extra = words[positionals.length] ?? '';
+  throw new UsageError(`${verb} has no use for "${extra}".${hintFor(card, extra, flags)} See "maestro help ${verb}".`);
 }
 
 export async function parseArguments(
@@ -130,7 +147,7 @@ export async function parseArguments(
   });
   if (parsed.flags.help?.length) return { input: {}, json: false, help: true };
 
-  const placed = placePositionals(card, positionals);
+  const placed = placePositionals(card, positionals, flags);
   const values: Reply = {};
   for (const field of fields) {
     const { name, type } = field;

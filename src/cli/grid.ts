@@ -10,17 +10,40 @@ export const widthOf = (text: string): number => measure(text, {}, WIDTHS).width
 let graphemes: Intl.Segmenter | undefined;
 
 /** The library's own cut can overshoot, and split a character. */
+function charactersOf(text: string): string[] {
+  graphemes ??= new Intl.Segmenter();
+  return Array.from(graphemes.segment(text), ({ segment }) => segment);
+}
+
+/** Breaks between any two characters. */
+function piecesOf(characters: string[], limit: number): string[][] {
+  const pieces: string[][] = [[]];
+  let room = limit;
+  for (const character of characters) {
+    if (widthOf(character) > room) {
+      pieces.push([]);
+      room = limit;
+    }
+    pieces.at(-1)?.push(character);
+    room -= widthOf(character);
+  }
+  return pieces;
+}
+
+/** No real character has more code units than this for each of its cells, so the rest of a long text need not be looked at. */
+const MAX_UNITS_PER_CELL = 16;
+
 export function cut(text: string, limit: number): string {
   if (widthOf(text) <= limit) return text;
-  graphemes ??= new Intl.Segmenter();
-  let kept = '';
-  let width = 1;
-  for (const { segment } of graphemes.segment(text)) {
-    width += widthOf(segment);
-    if (width > limit) break;
-    kept += segment;
-  }
-  return `${kept}…`;
+  const [kept = []] = piecesOf(charactersOf(text.slice(0, limit * MAX_UNITS_PER_CELL)), limit - 1);
+  return `${kept.join('')}…`;
+}
+
+/** For a path, whose end says the most. */
+export function cutStart(text: string, limit: number): string {
+  if (widthOf(text) <= limit) return text;
+  const [kept = []] = piecesOf(charactersOf(text).reverse(), limit - 1);
+  return `…${kept.reverse().join('')}`;
 }
 
 /** The marks that it drops would turn the rest of a row round. */
@@ -79,6 +102,12 @@ export function wrapped(text: string, limit: number): string[] {
     return lines;
   });
 }
+
+/** As `wrapped`, but a word that is too long for a line is broken too. */
+export const folded = (text: string, limit: number): string[] =>
+  wrapped(text, limit).flatMap((line) =>
+    widthOf(line) <= limit ? line : piecesOf(charactersOf(line), limit).map((piece) => piece.join('')),
+  );
 
 /** Nothing is cut. Given a `limit`, the last column is wrapped to it. */
 export function columns(rows: string[][], limit = Infinity, style?: Parameters<typeof lineOf>[2]): string {

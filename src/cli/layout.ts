@@ -1,12 +1,12 @@
 // Lays a reply out for a person at a terminal.
 import type { Reply } from '../base/client/contract.ts';
-import { columns, indent } from './grid.ts';
+import { columns, indent, wrapped } from './grid.ts';
 import { doctorView, statusView } from './health-views.ts';
 import type { Display } from './output.ts';
 import { table } from './table.ts';
 import { timelineView } from './timeline-view.ts';
 import { treeView } from './tree-view.ts';
-import { answerCommand, isRecord, isRecordList, shortId, textOf } from './values.ts';
+import { answerCommand, isRecord, isRecordList, shortId, textOf, timeOf } from './values.ts';
 
 export { columns };
 
@@ -19,6 +19,9 @@ const VIEWS: Record<string, (reply: Reply, display: Display) => string> = {
   status: statusView,
   doctor: doctorView,
   timeline: timelineView,
+  archive: closingView,
+  stash: closingView,
+  delete: closingView,
 };
 
 function question(asked: Reply): string {
@@ -64,6 +67,29 @@ function details(reply: Reply, width: number): string {
   return [columns(rows), ...blocks].filter(Boolean).join('\n\n');
 }
 
+function closingView(reply: Reply, { width }: Display): string {
+  const { afterTurn, closesAt } = reply;
+  if (!afterTurn && !closesAt) return details(reply, width);
+  const turn = 'when this turn or command has ended';
+  const time = closesAt && timeOf(Number(closesAt));
+  const when = afterTurn ? `${turn}${time ? `, and not before ${time}` : ''}` : `at ${time}`;
+  return wrapped(`The session will close ${when}. Until then, "maestro unarchive" on it calls that off.`, width).join(
+    '\n',
+  );
+}
+
+/** Without the columns that say nothing. A session on a shelf is always dormant, and in no window. */
+function briefSessions(rows: Reply[]): Reply[] {
+  const shelved = rows.every(({ shelvedAt }) => shelvedAt);
+  const needless: Reply = {
+    status: shelved,
+    windowId: shelved || rows.every(({ windowId }) => windowId === rows[0]?.windowId),
+    parentId: rows.every(({ parentId }) => !parentId),
+    shelvedAt: rows.every(({ shelvedAt }) => !shelvedAt),
+  };
+  return rows.map((row) => Object.fromEntries(Object.entries(row).filter(([name]) => !needless[name])));
+}
+
 /** `what` names the items, if the value is a list. */
 export function forPeople(value: unknown, verb: string, what: string, display: Display): string {
   const { width } = display;
@@ -72,6 +98,7 @@ export function forPeople(value: unknown, verb: string, what: string, display: D
   if (isRecord(value)) return VIEWS[verb]?.(value, display) ?? details(value, width);
   if (!isRecordList(value)) return [value].flat().join('\n') || `No ${what}.`;
   if (what === 'questions') return value.map(question).join('\n\n');
-  if (Object.keys(value[0] ?? {}).length <= MAX_TABLE_FIELDS) return table(value, width);
+  if (Object.keys(value[0] ?? {}).length <= MAX_TABLE_FIELDS)
+    return table(verb === 'list' ? briefSessions(value) : value, width);
   return value.map((item) => details(item, width)).join('\n\n');
 }

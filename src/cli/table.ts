@@ -1,10 +1,21 @@
-// A list of records as a table that fits the terminal.
+// A list of records as a table that fits the terminal, or else as a block for each.
 import type { Reply } from '../base/client/contract.ts';
-import { fittedWidths, lineOf, naturalWidths, oneLine, totalOf, wrapped } from './grid.ts';
+import { cut, cutStart, fittedWidths, folded, GAP, lineOf, naturalWidths, oneLine, totalOf, widthOf } from './grid.ts';
 import { isRecord, isRecordList, shortId, shortPath, textOf } from './values.ts';
 
-/** Columns of text are narrowed down to this before any column is left out. */
-const NARROWEST_TEXT = 20;
+/** A column is narrowed down to these before the table gives way to blocks. */
+const NARROWEST_WRAPPED = 24;
+const NARROWEST_CUT = 14;
+/** By name, the columns of which a part is enough to know the row by. Others are wrapped. */
+const CUTS: Record<string, typeof cut> = {
+  title: cut,
+  command: cut,
+  cwd: cutStart,
+  file: cutStart,
+  projectRoot: cutStart,
+};
+/** These get copied into commands, so they stay on one line. */
+const WHOLE = ['id', 'key', 'branch', 'path'];
 const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 
 /** A record in a list, such as a link, by its values alone. */
@@ -28,6 +39,29 @@ const headingOf = (name: string): string =>
     .replace(/(?<=[a-z0-9])(?=[A-Z])/g, '-')
     .toUpperCase();
 
+function block(record: Map<string, string>, names: string[], limit: number): string {
+  const nameWidth = Math.min(Math.max(...names.map((name) => widthOf(headingOf(name)))), Math.floor(limit / 2));
+  const room = limit - nameWidth - GAP.length;
+  return names
+    .filter((name) => record.get(name))
+    .flatMap((name) =>
+      folded(record.get(name) ?? '', room).map((line, index) =>
+        lineOf([index ? '' : headingOf(name), line], [nameWidth, room]),
+      ),
+    )
+    .join('\n');
+}
+
+function linesOf(cells: string[][], widths: number[]): string[] {
+  const height = Math.max(...cells.map(({ length }) => length));
+  return Array.from({ length: height }, (_, line) =>
+    lineOf(
+      cells.map((cell) => cell[line] ?? ''),
+      widths,
+    ),
+  );
+}
+
 export function table(items: Reply[], limit: number): string {
   const records = items.map((item) => new Map(cellsOf('', item)));
   const paths = [...new Set(records.flatMap((record) => [...record.keys()]))];
@@ -40,11 +74,16 @@ export function table(items: Reply[], limit: number): string {
   ];
   const names = totalOf(naturalWidths(rowsOf(all))) <= limit ? all : all.filter(isFilled);
   const rows = rowsOf(names);
-  // An id that is cut short is of no use.
-  const floor = (column: number): number =>
-    /^(id|key)$/.test(names[column] ?? '') ? limit : Math.max(NARROWEST_TEXT, rows[0]?.[column]?.length ?? 0);
+  const floor = (column: number): number => {
+    const name = names[column] ?? '';
+    if (WHOLE.includes(name)) return limit;
+    return Math.max(CUTS[name] ? NARROWEST_CUT : NARROWEST_WRAPPED, headingOf(name).length);
+  };
   const widths = fittedWidths(rows, limit, floor);
-  const leftOut = names.slice(widths.length);
-  const note = leftOut.length > 0 ? wrapped(`Left out, and in --json: ${leftOut.join(', ')}.`, limit) : [];
-  return [...rows.map((row) => lineOf(row, widths)), ...note].join('\n');
+  if (widths.length < names.length) return records.map((record) => block(record, names, limit)).join('\n\n');
+  const fitted = (cell: string, column: number): string[] => {
+    const width = widths[column] ?? limit;
+    return [CUTS[names[column] ?? '']?.(cell, width) ?? folded(cell, width)].flat();
+  };
+  return rows.flatMap((row) => linesOf(row.map(fitted), widths)).join('\n');
 }

@@ -1,6 +1,7 @@
 // Lays the timeline out for a person at a terminal: the figures if they were asked for, else the events.
 import type { Reply } from '../base/client/contract.ts';
-import { columns } from './layout.ts';
+import { columns } from './grid.ts';
+import { timeOf } from './values.ts';
 
 interface Figures {
   date?: string;
@@ -46,7 +47,7 @@ function eventRow({ seq: _seq, at, type, sessionId, ...fields }: Reply): string[
   const said = Object.entries(fields).map(
     ([name, value]) => `${name}=${name.endsWith('Id') ? String(value).slice(0, 8) : value}`,
   );
-  return [new Date(Number(at)).toLocaleString(), String(sessionId ?? '-').slice(0, 8), String(type), said.join(' ')];
+  return [timeOf(Number(at)), String(sessionId ?? '-').slice(0, 8), String(type), said.join(' ')];
 }
 
 /** Tables, each with its headings first, and lines of text. */

@@ -1,6 +1,6 @@
 // Draws the session tree.
 import type { Reply } from '../base/client/contract.ts';
-import { cut, fittedWidths, GAP, lineOf, oneLine, widthOf, wrapped } from './grid.ts';
+import { cut, fittedWidths, folded, GAP, lineOf, oneLine, widthOf, wrapped } from './grid.ts';
 import type { Colour, Display } from './output.ts';
 import { answerCommand, shortId, shortPath, timeOf } from './values.ts';
 
@@ -17,10 +17,21 @@ interface Row {
   state?: string | null;
   branch?: string | null;
   dirty?: boolean | null;
+  statusReason?: string | null;
+  closesAt?: number | null;
   snoozedUntil?: number | null;
   contextTokens?: number | null;
   contextWindow?: number | null;
 }
+
+type Tree = {
+  sessions: Row[];
+  stashed: Row[];
+  questions: Reply[];
+  focus?: string | null;
+  missingFolders?: string[];
+  warnings?: string[];
+};
 
 interface Placed {
   row: Row;
@@ -46,6 +57,8 @@ const STATUS_COLOURS: Record<string, Colour> = {
   starting: 'cyan',
   dormant: 'dim',
 };
+
+const FOCUS_MARK = '> ';
 
 const NEARLY_FULL = 0.8;
 
@@ -106,8 +119,20 @@ function sectionsOf(rows: Row[], headingOf: (root: Row) => string): [string, Pla
   ]);
 }
 
+const nameOf = ({ id, title }: Row, width: number): string =>
+  `${shortId(id)}  ${cut(oneLine(title), Math.floor(width / 3))}`;
+
+const hanging = (text: string, margin: string, width: number): string[] =>
+  folded(oneLine(text), width - margin.length).map((line) => margin + line);
+
+function forReview(row: Row, { width, paint }: Display): string[] {
+  const what = [nameOf(row, width), 'review', oneLine(row.statusReason ?? '')].filter(Boolean).join(': ');
+  const command = cut(`maestro attach ${shortId(row.id)}`, width - 2 * GAP.length);
+  return [...folded(what, width - GAP.length).map((line) => GAP + line), GAP + GAP + paint('yellow', command)];
+}
+
 function needsYou(question: Reply, session: Row | undefined, { width, paint }: Display): string[] {
-  const who = session ? `${shortId(session.id)}  ${cut(oneLine(session.title), Math.floor(width / 3))}: ` : '';
+  const who = session ? `${nameOf(session, width)}: ` : '';
   // A screen's text makes no sense on one line.
   const what = question.kind === 'screen' ? 'its screen needs a look' : `${question.kind}: ${question.text}`;
   const byKeys = `maestro attach ${shortId(question.sessionId)}`;
@@ -116,31 +141,67 @@ function needsYou(question: Reply, session: Row | undefined, { width, paint }: D
   return [cut(GAP + who + oneLine(what), width), GAP + GAP + paint('yellow', command)];
 }
 
+/** The snoozed, with all below them. */
+function underSnooze(sessions: Row[]): Set<Row> {
+  const children = groupBy(sessions, ({ parentId }) => parentId);
+  const found = new Set(sessions.filter(({ snoozedUntil }) => snoozedUntil));
+  for (const { id } of found) for (const child of children.get(id) ?? []) found.add(child);
+  return found;
+}
+
+const isForReview = ({ status, snoozedUntil }: Row): boolean => status === 'review' && !snoozedUntil;
+
 export function treeView(reply: Reply, display: Display): string {
-  const { sessions, stashed, questions } = reply as { sessions: Row[]; stashed: Row[]; questions: Reply[] };
+  const { sessions, stashed, questions, focus, missingFolders = [], warnings = [] } = reply as Tree;
   const { width, paint } = display;
-  const snoozed = sessions.filter(({ snoozedUntil }) => snoozedUntil);
-  const wakes = Math.min(...snoozed.map(({ snoozedUntil }) => snoozedUntil ?? Infinity));
+  const live = new Map(sessions.map((row) => [row.id, row]));
+  const snoozed = underSnooze(sessions);
+  const wakes = Math.min(...[...snoozed].map(({ snoozedUntil }) => snoozedUntil ?? Infinity));
   const sections = [
     ...sectionsOf(
-      sessions.filter(({ snoozedUntil }) => !snoozedUntil),
+      sessions.filter((row) => !snoozed.has(row)),
       ({ projectRoot, cwd }) => oneLine(shortPath(projectRoot ?? cwd)),
     ),
-    ...sectionsOf(snoozed, () => `Snoozed (next wakes ${timeOf(wakes).slice(0, -3)})`),
+    ...sectionsOf(
+      sessions.filter((row) => snoozed.has(row)),
+      () => `Snoozed (next wakes ${timeOf(wakes).slice(0, -3)})`,
+    ),
     ...sectionsOf(stashed, () => 'Stashed'),
   ];
   const cellsOf = (placed: Placed): string[] => COLUMNS.map(({ text }) => text(placed));
   const cells = sections.flatMap(([, placed]) => placed.map(cellsOf));
   const widths = fittedWidths(cells, width - GAP.length, (column) => COLUMNS[column]?.floor ?? width);
-  const draw = (placed: Placed): string =>
-    GAP + lineOf(cellsOf(placed), widths, (cell, column) => paint(COLUMNS[column]?.colour?.(placed.row), cell));
-  const blocks = sections.map(([heading, placed]) => [paint('bold', cut(heading, width)), ...placed.map(draw)]);
+  // These get lines of their own, since a narrow terminal would lose a column.
+  const notesOf = ({ row, stem }: Placed): string[] => {
+    const parent = stem ? undefined : live.get(row.parentId ?? '');
+    const isToldElsewhere = !live.has(row.id) || isForReview(row) || row.status === 'needs-input';
+    return [
+      row.closesAt && `closes at ${timeOf(row.closesAt)}`,
+      missingFolders.includes(row.cwd) && `its folder is gone: ${shortPath(row.cwd)}`,
+      !isToldElsewhere && row.statusReason,
+      snoozed.has(row) && !row.snoozedUntil && 'not snoozed itself',
+      parent && `child of ${parent.title}`,
+    ].flatMap((note) => note || []);
+  };
+  const margin = ' '.repeat(Math.min((widths[0] ?? 0) + 2 * GAP.length, Math.floor(width / 4)));
+  const draw = (placed: Placed): string[] => [
+    (placed.row.id === focus ? paint('bold', FOCUS_MARK) : GAP) +
+      lineOf(cellsOf(placed), widths, (cell, column) => paint(COLUMNS[column]?.colour?.(placed.row), cell)),
+    ...notesOf(placed).flatMap((note) => hanging(`↳ ${note}`, margin, width).map((line) => paint('yellow', line))),
+  ];
+  const blocks = sections.map(([heading, placed]) => [paint('bold', cut(heading, width)), ...placed.flatMap(draw)]);
   if (sessions.length === 0) blocks.push(wrapped(HOW_TO_START, width));
+  if (warnings.length > 0)
+    blocks.push([paint('red', 'Warnings'), ...warnings.flatMap((warning) => hanging(warning, GAP, width))]);
 
-  const sessionOf = ({ sessionId }: Reply): Row | undefined => sessions.find(({ id }) => id === sessionId);
-  const yours = questions.filter((question) => question.to === 'owner' && !sessionOf(question)?.snoozedUntil);
+  const sessionOf = ({ sessionId }: Reply): Row | undefined => live.get(String(sessionId));
+  const yours = [
+    ...questions
+      .filter((question) => question.to === 'owner' && !sessionOf(question)?.snoozedUntil)
+      .flatMap((question) => needsYou(question, sessionOf(question), display)),
+    ...sessions.filter(isForReview).flatMap((row) => forReview(row, display)),
+  ];
   // Last, where it is still in view after a long tree.
-  if (yours.length > 0)
-    blocks.push([paint('bold', 'Needs you'), ...yours.flatMap((each) => needsYou(each, sessionOf(each), display))]);
+  if (yours.length > 0) blocks.push([paint('bold', 'Needs you'), ...yours]);
   return blocks.map((lines) => lines.join('\n')).join('\n\n');
 }

@@ -60,8 +60,32 @@ export const verbsOf = (cards: ToolCard[]): ToolCard[] => [...cards.filter(({ cl
 
 const MAX_SUGGESTIONS = 8;
 
-/** The verbs that have the word in them, else those that are nearest to it. */
+/** What other programs call things, with our verbs for them, the likeliest first. */
+const OTHER_WORDS: [theirs: string[], ours: string[]][] = [
+  [
+    ['close', 'kill', 'end', 'quit'],
+    ['archive', 'stash', 'delete'],
+  ],
+  [['stop'], ['archive', 'send-key', 'daemon stop']],
+  [
+    ['rm', 'remove'],
+    ['delete', 'archive'],
+  ],
+  [
+    ['ls', 'sessions'],
+    ['list', 'tree'],
+  ],
+  [
+    ['restore', 'undo'],
+    ['unarchive', 'unstash', 'reopen'],
+  ],
+  [['new', 'create', 'spawn'], ['open']],
+];
+
+/** The verbs that mean the word, else those that have it in them, else those that are nearest to it. */
 function nearTo(given: string, verbs: ToolCard[]): ToolCard[] {
+  const meant = OTHER_WORDS.find(([theirs]) => theirs.includes(given))?.[1];
+  if (meant) return meant.flatMap((ours) => verbs.filter(({ verb }) => verb === ours));
   const containing = verbs.filter(({ verb }) => given !== '' && verb.includes(given));
   const withSlips = (most: number): ToolCard[] =>
     verbs.filter(({ verb }) => most < given.length - 1 && distance(verb.split(' ')[0] ?? '', given) <= most);

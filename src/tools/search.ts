@@ -23,7 +23,7 @@ const MANUAL_WORDS = new Map(
     undo: 'restore',
     quota: 'limit',
     rate: 'usage',
-    kill: 'reap',
+    kill: 'close',
     config: 'settings',
     preference: 'settings',
     alert: 'notification',

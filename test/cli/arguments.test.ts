@@ -1,7 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseArguments } from '../../src/cli/arguments.ts';
+import { findVerb, verbsOf } from '../../src/cli/verbs.ts';
 import { cardOf } from '../../src/tools/cards.ts';
+import { CATALOG } from '../../src/tools/catalog.ts';
 import { open } from '../../src/tools/open.ts';
 import { send } from '../../src/tools/send.ts';
 import { wait } from '../../src/tools/wait.ts';
@@ -30,6 +32,25 @@ test('a switch swallows no word, and can be turned off', async () => {
     wait: true,
   });
   expect((await parseArguments(cardOf(open), ['--no-trust'])).input).toEqual({ trust: false });
+});
+
+const verbs = verbsOf([...CATALOG.values()].map(cardOf));
+
+test.each([
+  ['close x', 'Did you mean: archive, stash, delete?'],
+  ['kill x', 'Did you mean: archive,'],
+  ['ls', 'Did you mean: list,'],
+  ['restore', 'Did you mean: unarchive, unstash, reopen?'],
+  ['snooze logs 1h', '"1h". Did you mean --for 1h? See'],
+  ['snooze api tests --for 1h', 'Put quotes round'],
+  ['archive api tests', 'Put quotes round'],
+  ['open claude', 'Did you mean --kind claude?'],
+  ['archive x --discard', '--discard needs a value. Branches whose'],
+])('maestro %s is pointed the right way', async (line, advice) => {
+  await expect(async () => {
+    const { card, rest } = findVerb(verbs, line.split(' '));
+    await parseArguments(card, rest);
+  }).rejects.toThrow(advice);
 });
 
 test('several targets become a list, and flags are kebab-case', async () => {

@@ -109,7 +109,7 @@ describe('bad input', () => {
     [['open', '--title', '--trust'], 2, '--title needs a value'],
     [['open', '--title', 'a', '--title', 'b'], 2, 'more than once'],
     [['open', '--model', 'opus'], 2, 'A shell has no model'],
-    [['open', '--child', '--sibling'], 2, 'only one of child, sibling'],
+    [['open', '--child', '--sibling'], 2, 'only one of --child, --sibling'],
     [['open', 'claude'], 2, 'no use for "claude"'],
     [['list', '--limit', 'abc'], 2, 'limit must be a number'],
     [['send', 'nobody'], 2, 'send needs <text>'],

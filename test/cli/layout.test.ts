@@ -67,7 +67,7 @@ test('no line of a tree or a table wraps on a real terminal, whatever the text a
       const sessions = fields.map((more, index) => row(String(index), more));
       const tree = forPeople({ sessions, stashed: [], questions: [] }, 'tree', '', plain(width));
       const lines = `${tree}\n${forPeople(sessions, 'list', 'sessions', plain(width))}`.split('\n');
-      const terminal = newEmulator(width, 60);
+      const terminal = newEmulator(width, lines.length + 1);
       await new Promise<void>((resolve) => terminal.write(lines.join('\r\n'), resolve));
       expect(terminal.buffer.active.cursorY).toBe(lines.length - 1);
     }),
@@ -75,7 +75,7 @@ test('no line of a tree or a table wraps on a real terminal, whatever the text a
   );
 });
 
-test('a table spreads nested fields, and makes room by leaving out empty columns, and then others, which it names', () => {
+test('a table spreads nested fields, and makes room by leaving out empty columns, and then becomes blocks', () => {
   const items = [
     { name: 'work', usage: { fiveHour: 0.123456 }, tags: ['a', 'b'], none: null },
     { name: 'home', usage: null, tags: [], none: null, reason: 'dormant' },
@@ -83,7 +83,63 @@ test('a table spreads nested fields, and makes room by leaving out empty columns
   expect(forPeople(items, '', '', plain(80))).toBe(`NAME  USAGE.FIVE-HOUR  TAGS  NONE  REASON
 work  0.123            a, b  -     -
 home  -                -     -     dormant`);
-  expect(forPeople(items, '', '', plain(30))).toMatch(/TAGS\n.*Left out, and in --json:\sreason\.$/s);
+  expect(forPeople(items, '', '', plain(30))).toMatch(/^NAME +work\n.*a, b\n\nNAME +home\nREASON +dormant$/s);
+});
+
+test('a table wraps what it has to say, and keeps the end of a folder', () => {
+  const items = [{ cwd: '/a/long/way/down/to/api', did: 'asked for the login state, but not for the usage' }];
+  expect(forPeople(items, '', '', plain(41))).toBe(`CWD              DID
+…ay/down/to/api  asked for the login
+                 state, but not for the
+                 usage`);
+});
+
+const at = new Date(2030, 0, 2, 15, 3, 4).getTime();
+
+test('the tree shows the focus, reviews, countdowns, lost folders, warnings, and who is below the snoozed', () => {
+  const sessions = [
+    row('a', { status: 'review', statusReason: 'ready to merge' }),
+    row('b', { closesAt: at, cwd: '/gone' }),
+    row('c', { snoozedUntil: at, parentId: 'a'.repeat(12) }),
+    row('d', { parentId: 'c'.repeat(12) }),
+  ];
+  const more = { focus: 'b'.repeat(12), missingFolders: ['/gone'], warnings: ['config.json is broken.'] };
+  expect(forPeople({ sessions, stashed: [], questions: [], ...more }, 'tree', '', plain(80))).toBe(`/api
+  aaaaaaaa  a    review  claude
+> bbbbbbbb  b    idle    claude
+            ↳ closes at 2030-01-02 15:03:04
+            ↳ its folder is gone: /gone
+
+Snoozed (next wakes 2030-01-02 15:03)
+  cccccccc  c    idle    claude
+            ↳ child of a
+  dddddddd  └ d  idle    claude
+            ↳ not snoozed itself
+
+Warnings
+  config.json is broken.
+
+Needs you
+  aaaaaaaa  a: review: ready to merge
+    maestro attach aaaaaaaa`);
+});
+
+test('list has only the columns that say something', () => {
+  const headings = (...rows: object[]) => {
+    const all = rows.map((more) => ({ id: 'a', status: 'dormant', parentId: null, windowId: 'main', ...more }));
+    return forPeople(all, 'list', 'sessions', plain(80)).split('\n')[0]?.split(/ +/);
+  };
+  expect(headings({}, {})).toEqual(['ID', 'STATUS']);
+  expect(headings({}, { parentId: 'a', windowId: 'b' })).toEqual(['ID', 'STATUS', 'PARENT', 'WINDOW']);
+  expect(headings({ shelvedAt: at })).toEqual(['ID', 'SHELVED-AT']);
+});
+
+test.each([
+  ['timeline', { events: [{ at, type: 'x' }] }, '2030-01-02 15:03:04'],
+  ['archive', { archived: [], afterTurn: true }, 'will close when this turn or command has ended.'],
+  ['stash', { stashed: [], closesAt: at }, 'will close at 2030-01-02 15:03:04.'],
+])('%s says when, as a person reads it', (verb, reply, words) => {
+  expect(forPeople(reply, verb, '', plain(200))).toContain(words);
 });
 
 test('bare maestro says how to start, then shows the tree: in colour, without, and as JSON', async () => {
@@ -125,6 +181,8 @@ test('bare maestro says how to start, then shows the tree: in colour, without, a
     sessions: [{ id: parent }, { id: child }, { title: 'later' }],
     stashed: [{ title: 'aside' }],
     questions: [{}],
+    missingFolders: [],
+    warnings: [],
   });
 });
 
@@ -134,6 +192,9 @@ test.each([
   ['swap', {}, 'swap: give only one of handoffAuto, resume.', 'swap: give only one of --handoff-auto, --resume.'],
   ['send', { target: 'send_key' }, 'No session has the id or title "send_key".'],
   ['send', {}, 'It matches "fix send_key now" in /src/send_key and send_key.ts.'],
+  ['archive', {}, '"merge" it, "force" it or "discard" it.', '"merge" it, --force it or --discard it.'],
+  ['archive', {}, 'Work is under way in 3f2a91c0 "force".'],
+  ['archive', { target: 'force' }, 'No session has the id or title "force".'],
   ['call', { tool: 'swap' }, 'Use "send_key".'],
 ])('an error of %s is in the spelling of the CLI (%#)', (verb, input, message, expected = message) => {
   const verbs = verbsOf([...CATALOG.values()].map(cardOf));

@@ -24,6 +24,8 @@ describe('docs', () => {
   test.each([
     ['how do I turn off notifications?', /^## desktop: Notifications\n.*notifications.desktop false/s],
     ['how do I restore a closed tab', /^## tree: .*restore.*reopen/s],
+    ['how do I kill a session', /^## tree: Close a session/],
+    ['kill leftover processes', /^## processes: /],
     ['open the project in my editor', /^## desktop: Reveal/],
     ['What does leverage mean', /^## timeline: Daily stats/],
     ['what happens when the daemon crashes', /^## sessions: Crashes and restarts/m],

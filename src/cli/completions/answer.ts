@@ -1,27 +1,9 @@
 // Answers a shell's completion script: a line that says `words`, `files` or `folders`, and then the words.
 import type { ToolCard } from '../../base/client/contract.ts';
-import { findHome } from '../../base/home.ts';
-import { callIfRunning } from '../calls.ts';
+import { oneLine } from '../grid.ts';
 import { harmless } from '../output.ts';
-import { shortId } from '../values.ts';
-import { type Candidate, expectedAfter } from './candidates.ts';
-
-/** The user's prompt is frozen meanwhile. */
-const DAEMON_LIMIT_MS = 2000;
-const MAX_SESSIONS = 500;
-
-/** A title where it names the session and can be typed, else the id. Ids also match once one has been started. */
-async function sessionCandidates(shelf: string | undefined, typed: string): Promise<Candidate[]> {
-  const input = { limit: MAX_SESSIONS, ...(shelf && { [shelf]: true }) };
-  const reply = await callIfRunning(findHome(), 'list', input, DAEMON_LIMIT_MS).catch(() => undefined);
-  const sessions = (reply?.sessions ?? []) as { id: string; title: string; kind: string; status: string }[];
-  return sessions.map(({ id, title, kind, status }) => {
-    const isShared = sessions.some((other) => other.id !== id && other.title.toLowerCase() === title.toLowerCase());
-    return isShared || /^[-~]|\p{Cc}/u.test(title) || !title.startsWith(typed)
-      ? { word: shortId(id), about: `${title} (${kind}, ${status})` }
-      : { word: title, about: `${shortId(id)} (${kind}, ${status})` };
-  });
-}
+import { expectedAfter } from './candidates.ts';
+import { listed } from './listers.ts';
 
 /** Splits as a shell would, with nothing expanded. The last word is the current one, and may lie in an open `quote`. */
 export function wordsOf(line: string): { words: string[]; quote: string } {
@@ -53,8 +35,6 @@ export function forBash(text: string, quote: string): string {
   return inner.endsWith(quote) ? inner + quote : inner;
 }
 
-const oneLine = (text = ''): string => harmless(text).replace(/\s+/g, ' ');
-
 /**
  * zsh and fish give the words after `maestro`, unquoted. Bash, which also splits at `=` and `:`, gives the line so far
  * and the end of it that a completion will replace.
@@ -64,19 +44,17 @@ export async function answer(verbs: ToolCard[], [shell, ...given]: string[]): Pr
   const { words, quote } = shell === 'bash' ? wordsOf(line) : { words: ['maestro', ...given], quote: '' };
   const current = words.at(-1) ?? '';
   const expected = expectedAfter(verbs, words.slice(1, -1), current);
-  if (expected.kind !== 'words' && expected.kind !== 'sessions') return expected.kind;
+  if (expected.kind !== 'words' && expected.kind !== 'listed') return expected.kind;
   const { lead } = expected;
   const all =
-    expected.kind === 'words'
-      ? expected.candidates
-      : await sessionCandidates(expected.shelf, current.slice(lead.length));
+    expected.kind === 'words' ? expected.candidates : await listed(expected.lister, current.slice(lead.length));
   const kept = wordsOf(line.slice(0, line.length - replaced.length)).words.at(-1)?.length;
   const spell = (word: string, about: string): string => {
     if (shell === 'bash') return forBash(word.slice(kept), quote);
     return shell === 'zsh' ? `${word.replace(/[\\:]/g, '\\$&')}${about && `:${about}`}` : `${word}\t${about}`;
   };
-  const lines = all.flatMap(({ word, about }) =>
-    (lead + word).startsWith(current) ? spell(lead + word, oneLine(about)) : [],
+  const lines = all.flatMap(({ word, about = '' }) =>
+    (lead + word).startsWith(current) ? spell(lead + word, oneLine(harmless(about))) : [],
   );
   return ['words', ...lines].join('\n');
 }

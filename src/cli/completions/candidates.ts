@@ -1,43 +1,41 @@
 // What may come next on a command line, from the verbs' cards.
 import type { Field, ToolCard } from '../../base/client/contract.ts';
 import { flagsOf, kebab } from '../arguments.ts';
-
-export interface Candidate {
-  word: string;
-  about?: string;
-}
+import { type Candidate, type Lister, listerOf } from './listers.ts';
 
 /** `lead` is the part of the current word that is already settled, as in `--kind=`. */
 export type Expected = { lead: string } & (
   | { kind: 'words'; candidates: Candidate[] }
-  | { kind: 'sessions'; shelf?: string }
+  | { kind: 'listed'; lister: Lister }
   | { kind: 'files' | 'folders' }
 );
 
 /** By the name of a field. */
-const VALUES = [
-  ['sessions', /^(targets?|parent|childOf|session(Id)?)$/],
+const PATHS = [
   ['folders', /^(cwd|dir|folder|project|worktree)$|(Dir|Root)$/],
   ['files', /^(file|path|handoff|out|output)$|File$/],
 ] as const;
 
-/** The verbs whose target is not live. */
-const SHELVES: Record<string, string> = { unarchive: 'archived', unstash: 'stashed', reopen: 'closed' };
+/** A flag that any verb may have before it, with or without its value. */
+const CALL_SETTING = /^--(set|config-dir)(=|$)/;
 
 const words = (candidates: Candidate[], lead = ''): Expected => ({ kind: 'words', candidates, lead });
 
 const flagOf = ({ name }: Field): string => `--${kebab(name)}`;
 
+/** A field that takes more spellings than its choices has no enum, and lists them in its description. */
+const choicesOf = ({ choices, description }: Field): string[] | undefined =>
+  choices ?? /^One of (\w+(?:, \w+)+)\./.exec(description)?.[1]?.split(', ');
+
 function valuesFor(card: ToolCard, field: Field | undefined, lead = ''): Expected {
-  if (field?.choices)
-    return words(
-      field.choices.map((word) => ({ word })),
-      lead,
-    );
+  const choices = field && choicesOf(field)?.map((word) => ({ word }));
+  if (choices) return words(choices, lead);
   // A thing is placed before or after another of its own sort.
   const name = (/^(before|after)$/.test(field?.name ?? '') ? card.cli.positionals?.[0] : field?.name) ?? '';
-  const kind = VALUES.find(([, pattern]) => pattern.test(name))?.[0];
-  return kind ? { kind, lead, ...(kind === 'sessions' && { shelf: SHELVES[card.verb] }) } : words([]);
+  const lister = listerOf(card, name);
+  if (lister) return { kind: 'listed', lister, lead };
+  const kind = PATHS.find(([, pattern]) => pattern.test(name))?.[0];
+  return kind ? { kind, lead } : words([]);
 }
 
 /** The verbs, or with a noun the second words of its verbs. */
@@ -81,9 +79,12 @@ function expectedBy(card: ToolCard, before: string[], current: string): Expected
 
 /** `before` are the words between `maestro` and the current one. */
 export function expectedAfter(verbs: ToolCard[], before: string[], current: string): Expected {
+  const [, setting, attached] = CALL_SETTING.exec(before[0] ?? '') ?? [];
+  if (setting && (attached || before.length > 1)) return expectedAfter(verbs, before.slice(attached ? 1 : 2), current);
+  if (setting) return setting === 'set' ? words([]) : { kind: 'folders', lead: '' };
   if (before[0] === 'help') return words(verbsAfter(verbs, before.slice(1)));
   if (before.length === 0 && current.startsWith('-'))
-    return words(['--help', '--json', '--version'].map((word) => ({ word })));
+    return words(['--help', '--json', '--version', '--set', '--config-dir'].map((word) => ({ word })));
   const next = current.startsWith('-') ? [] : verbsAfter(verbs, before);
   if (next.length > 0) return words(next);
   const card = [2, 1].flatMap((length) => verbs.filter(({ verb }) => verb === before.slice(0, length).join(' ')))[0];
