@@ -149,7 +149,7 @@ test("the owner's /compact with words never reaches Codex as a prompt", async ()
 test('a shell and an exited agent can be swapped for an agent', async () => {
   const { world, mcp } = await agentWorld();
   const id = await world.open(['--trust']);
-  expect((await world.cli(['swap', id])).stderr).toContain('"to"');
+  expect((await world.cli(['swap', id])).stderr).toContain('--to');
   await mcp.call('wait', { target: id });
   await world.json(['swap', id, '--to', 'claude']);
   process.kill((await world.session(id)).pid, 'SIGTERM');
