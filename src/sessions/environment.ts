@@ -11,6 +11,7 @@ import { runProgram, shellQuote } from '../base/programs.ts';
 import { PROVIDERS } from './providers/index.ts';
 import type { Footprint } from './providers/provider.ts';
 import { without } from './providers/variables.ts';
+import { WITHHELD } from './terminal/withheld.ts';
 
 /** These describe the opener's own terminal or session, and would mislead a program in ours. */
 const OF_THE_OPENER =
@@ -36,19 +37,28 @@ function proxyExemption(env: Environment): Environment {
 const OVERRIDDEN = 'MAESTRO_OVERRIDDEN';
 
 /** Null and undefined take a variable away. */
-function changed(env: Environment, changes: Record<string, string | null | undefined> = {}): Environment {
+export function changed(env: Environment, changes: Record<string, string | null | undefined> = {}): Environment {
   const entries = Object.entries({ ...env, ...changes });
   return Object.fromEntries(entries.flatMap(([name, value]) => (typeof value === 'string' ? [[name, value]] : [])));
 }
 
-/** Sets a provider's or an account's variables in such a way that `sessionEnvironment` can undo it. */
+/** For a terminal's spec: sets a provider's or an account's variables in such a way that `sessionEnvironment` can undo it. */
 export function withOverrides(env: Environment, overrides: Partial<Environment> = {}): Environment {
-  const before = Object.fromEntries(Object.keys(overrides).map((name) => [name, env[name] ?? null]));
-  return { ...changed(env, overrides), [OVERRIDDEN]: JSON.stringify(before) };
+  const names = Object.keys(overrides);
+  const removed = names.filter((name) => overrides[name] === undefined && name in env);
+  const before = names.map((name) => [name, removed.includes(name) ? null : (env[name] ?? null)]);
+  return changed(env, {
+    ...overrides,
+    [OVERRIDDEN]: JSON.stringify(Object.fromEntries(before)),
+    [WITHHELD]: removed.length > 0 ? JSON.stringify(env, removed) : undefined,
+  });
 }
 
-function withoutOverrides({ [OVERRIDDEN]: stored = '', ...env }: Environment): Environment {
-  return changed(env, z.record(z.string(), z.string().nullable()).safeParse(parseJson(stored)).data);
+const changesIn = (json: string): Record<string, string | null> | undefined =>
+  z.record(z.string(), z.string().nullable()).safeParse(parseJson(json)).data;
+
+function withoutOverrides({ [OVERRIDDEN]: set = '', [WITHHELD]: removed = '', ...env }: Environment): Environment {
+  return changed(env, { ...changesIn(set), ...changesIn(removed) });
 }
 
 /** The opener's environment, without what its own agent and terminal added, and with `maestro` on the PATH. */

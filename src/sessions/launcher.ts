@@ -6,7 +6,7 @@ import { makeFolder } from '../base/files.ts';
 import type { Environment, Home } from '../base/home.ts';
 import type { Settings } from '../base/settings.ts';
 import { existingFolder, type Trust } from '../base/workspaces.ts';
-import { sessionEnvironment, withOverrides } from './environment.ts';
+import { changed, sessionEnvironment, withOverrides } from './environment.ts';
 import type { LaunchSpec } from './model.ts';
 import { PROVIDERS } from './providers/index.ts';
 import type { Launch } from './providers/provider.ts';
@@ -42,7 +42,7 @@ export const sessionIdOfTerminal = (terminalId: string): string => terminalId.re
 
 export class Launcher {
   /** Set by the accounts, which are made later. */
-  accounts: { prepare(spec: LaunchSpec, env: Environment): Promise<AccountLaunch | undefined> } | undefined;
+  accounts: { prepare(spec: LaunchSpec, env: Environment): AccountLaunch | undefined } | undefined;
   readonly #options: LauncherOptions;
 
   constructor(options: LauncherOptions) {
@@ -74,11 +74,11 @@ export class Launcher {
     this.cleanUp(session.id);
     const folder = this.#folderOf(session.id);
     makeFolder(folder);
-    const account = await this.accounts?.prepare(spec, env);
+    const account = this.accounts?.prepare(spec, env);
     const context = { spec, details, trusted, program, mcpUrl, hookUrl, home, folder, account };
     const launch: Launch<unknown> = account?.signIn
       ? { args: account.signIn, state: SIGNING_IN }
-      : await provider.launch({ ...context, env: account ? withOverrides(env, account.variables) : env });
+      : await provider.launch({ ...context, env: changed(env, account?.variables) });
     const overrides = { ...account?.variables, ...launch.env };
     const { args, shell, state } = launch;
     return {

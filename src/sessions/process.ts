@@ -17,6 +17,8 @@ import { Watches } from './watches.ts';
 
 /** One program that does not answer must not keep the daemon from serving the others. */
 const CATCH_UP_MS = 5000;
+/** Keeps the watch on a trailing file out of the way of a turn's result, and of a message that follows at once. */
+const TRAILING_DELAY_MS = 200;
 
 type TerminalCheckpoint = NonNullable<Checkpoint['terminal']>;
 
@@ -49,6 +51,8 @@ export class Process {
   readonly #owner: ProcessOwner;
   readonly #courier: Courier;
   readonly #watches = new Watches(this);
+  readonly #trailing = new Watches(this);
+  readonly #trailingAlarm = new Alarm();
   readonly #startupAlarm = new Alarm();
   readonly #resetAlarm = new ResetAlarm();
   #startupMs = 0;
@@ -191,6 +195,7 @@ export class Process {
     this.#startupAlarm.stop();
     this.#resetAlarm.stop();
     this.#watches.follow({});
+    this.#followTrailing(undefined);
     this.connection?.close();
     this.signalled.emit();
   }
@@ -224,6 +229,11 @@ export class Process {
     return fact.type === 'usage' ? !isDeepStrictEqual(usage, turns.checkpoint.usage) : fact.type !== 'details';
   }
 
+  #followTrailing(file: string | undefined): void {
+    if (!file) this.#trailing.follow({});
+    this.#trailingAlarm.follow(file, TRAILING_DELAY_MS, () => this.#trailing.follow({ watches: { file } }));
+  }
+
   #afterChange(): void {
     if (!this.following) return;
     const { stance } = this;
@@ -238,6 +248,7 @@ export class Process {
       this.#afterChange();
     });
     this.#watches.follow(stance);
+    this.#followTrailing(stance.trailingFile);
     this.connection?.stateChanged?.();
     this.deliver();
   }

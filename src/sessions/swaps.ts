@@ -12,7 +12,7 @@ import { isWider, type Mode } from '../base/modes.ts';
 import { type Caller, senderOf } from './caller.ts';
 import { swapAwaitsComposer } from './courier.ts';
 import { cutShort } from './cut-short.ts';
-import { sessionEnvironment, withOverrides } from './environment.ts';
+import { changed, sessionEnvironment } from './environment.ts';
 import { assertSize, cleanText, withoutMentions } from './messages.ts';
 import type { CallKey, Details, LaunchSpec } from './model.ts';
 import handoffPrompt from './prompts/handoff.md';
@@ -32,6 +32,9 @@ export interface SwapRequest extends Pick<LaunchSpec, 'model' | 'effort' | 'mode
   force?: boolean;
   key?: CallKey;
 }
+
+/** The sender of a swap that follows a limit. */
+const MOVER = 'maestro';
 
 const handoffKey = (swapTurnId: string): string => `handoff of ${swapTurnId}`;
 
@@ -71,10 +74,9 @@ export class Swaps {
     const { spec, details } = this.#successorOf(caller, session, request);
     const text = request.handoff === undefined ? '' : this.#readHandoff(caller, request.handoff);
     const env = await (session.process?.environment() ?? caller.environment());
-    byKind(PROVIDERS, spec.kind).findProgram(env);
     if (!session.running || !session.provider.agent) this.#sessions.assertRoomToRun(byKind(PROVIDERS, spec.kind));
     const own = session === caller.session;
-    await this.#assertCanStart(spec, details, env);
+    this.#assertCanStart(spec, details, env);
     if (!force) await assertAtRest(session, own, isSameConversation(session.record.details, details));
     if (session.turns.queue.some(({ swap }) => swap))
       throw new MaestroError('busy', `Session ${session.name} is being swapped already.`);
@@ -112,7 +114,7 @@ export class Swaps {
       details: { conversationId, transcript, title },
       previous: conversationId,
     };
-    session.enqueue({ from: 'maestro', first: true, message: { text: '' }, swap });
+    session.enqueue({ from: MOVER, first: true, message: { text: '' }, swap });
   }
 
   failedStart({ record, provider, turns }: Session, cause = turns.checkpoint.exit?.screen ?? ''): MaestroError {
@@ -148,27 +150,28 @@ export class Swaps {
       throw new MaestroError('busy', `That conversation is open in session ${holder.name}. Archive that first.`);
     assertSupported(provider, request);
     const kept = kind === outgoing.kind ? record.spec : undefined;
+    const wanted = {
+      model: request.model === undefined ? kept?.model : modelOf(request.model),
+      effort: request.effort ?? kept?.effort,
+    };
     const spec = {
       kind,
       cwd: session.cwd,
-      model: request.model === undefined ? kept?.model : modelOf(request.model),
-      effort: request.effort ?? kept?.effort,
+      ...wanted,
       mode: this.#options.rights.modeFor(caller, provider, request.mode ?? this.#modeKept(caller, session)),
-      account: kept && account === undefined ? kept.account : this.#options.accounts.choose(caller, provider, account),
+      account:
+        kept && account === undefined ? kept.account : this.#options.accounts.choose(caller, provider, account, wanted),
     };
     const { conversationId = resume, transcript, title } = known?.details ?? {};
     return { spec, details: { conversationId, transcript, title } };
   }
 
   /** What would stop the successor must be found while the outgoing agent still runs. */
-  async #assertCanStart(
-    spec: LaunchSpec,
-    { conversationId: id, transcript }: Details,
-    openers: Environment,
-  ): Promise<void> {
+  #assertCanStart(spec: LaunchSpec, { conversationId: id, transcript }: Details, openers: Environment): void {
     const { accounts, home } = this.#options;
+    byKind(PROVIDERS, spec.kind).findProgram(openers);
     const users = sessionEnvironment(openers, home);
-    const env = withOverrides(users, (await accounts.prepare(spec, users))?.variables);
+    const env = changed(users, accounts.prepare(spec, users)?.variables);
     // A conversation that never reached the disk starts afresh.
     if (!id || (transcript && !existsSync(transcript))) return;
     if (byKind(PROVIDERS, spec.kind).agent?.findsConversation?.({ id, transcript }, env) !== false) return;
@@ -228,13 +231,28 @@ export class Swaps {
     const env = await environment();
     session.refresh();
     const written = handoffTurn ? turns.resultOf(handoffTurn) : undefined;
-    if (handoffTurn && (written?.outcome !== 'completed' || !written.text.trim())) {
-      const text = `The agent wrote no handoff, so it stays. Its turn was ${written?.outcome}. ${written?.text}`.trim();
+    const giveUp = (text: string): void => {
       turns.end(
         turns.queue.filter((turn) => turn.id === id),
         { outcome: 'failed', text },
       );
-      return session.queueChanged();
+      // Else the same move would be tried again at once.
+      if (from === MOVER)
+        turns.end(
+          cutShort(turns),
+          { outcome: 'failed', text: `${session.process?.stance.limit ?? ''} ${text}`.trim() },
+          true,
+        );
+      session.queueChanged();
+    };
+    if (handoffTurn && (written?.outcome !== 'completed' || !written.text.trim()))
+      return giveUp(
+        `The agent wrote no handoff, so it stays. Its turn was ${written?.outcome}. ${written?.text}`.trim(),
+      );
+    try {
+      this.#assertCanStart(spec, details, env);
+    } catch (error) {
+      return giveUp(`The agent stays, since its successor cannot start. ${messageOf(error)}`);
     }
     const text = written ? `${handoffPrompt.trim()}\n\n${withoutMentions(cleanText(written.text))}` : message?.text;
     const change = (): void => {

@@ -13,7 +13,7 @@ import { STRATEGIES, strategyNamed } from '../sessions/accounts/strategies.ts';
 import { oneLine } from '../sessions/messages.ts';
 import { forbidden } from '../sessions/rights.ts';
 import type { Session } from '../sessions/session.ts';
-import { flag, sessionTarget } from './fields.ts';
+import { flag, hexColor, sessionTarget } from './fields.ts';
 import { type Call, defineTool, type Tool } from './tool.ts';
 
 const [DEFAULT_PROVIDER = ''] = KINDS_WITH_ACCOUNTS;
@@ -188,15 +188,11 @@ const color = defineTool({
   repeatable: true,
   input: z.strictObject({
     id,
-    hex: z
-      .string()
-      .trim()
-      .toLowerCase()
-      .regex(/^#?([\da-f]{3}){1,2}$/, 'expected a color such as "#3b82f6"'),
+    hex: hexColor,
   }),
   output: accountRowSchema,
   cli: { verb: 'accounts color', positionals: ['id', 'hex'], examples: ['accounts color work "#3b82f6"'] },
-  run: (request, call) => amended(call, request.id, { color: request.hex.replace(/^#?/, '#') }),
+  run: (request, call) => amended(call, request.id, { color: request.hex }),
 });
 
 const strategy = defineTool({

@@ -11,9 +11,11 @@ const DEFAULT_LIMIT = 500;
 const DEFAULT_DAYS = 7;
 /** How much of a reply the days may take. The events get what they leave. */
 const DAYS_SHARE = 0.75;
+/** The most that events take beside the figures, unless `limit` asks for them. */
+const EVENTS_SHARE = 0.1;
 
 const instant = z
-  .int()
+  .int('it takes epoch milliseconds, such as 1721000000000')
   .min(0)
   .max(Date.UTC(9999, 0))
   .refine((value) => value < 1e9 || value > 1e11, 'that looks like seconds, and it takes epoch milliseconds')
@@ -52,6 +54,7 @@ const timeline = defineTool({
   }),
   cli: { examples: ['timeline', 'timeline --stats', 'timeline --from 1721000000000 --stats'] },
   async run(request, { timeline, caller, signal, pageChars }) {
+    if (request.stats) timeline.catchUp();
     const { to = Date.now() + 1, limit = DEFAULT_LIMIT } = request;
     const calendar = request.stats ? new Calendar(request.tz ?? (await caller.environment()).TZ) : undefined;
     const from = request.from ?? Math.max(calendar ? startOfDefaultDays(calendar, to) : to - DAY_MS, 0);
@@ -70,7 +73,9 @@ const timeline = defineTool({
     };
 
     const found = limit > 0 ? await timeline.events(caller, { from, to }, request.cursor ?? 0, limit + 1) : [];
-    const { rows } = rowsOf(found.slice(0, limit), (event) => event, pageChars - JSON.stringify(stats ?? '').length);
+    const share = stats && request.limit === undefined ? EVENTS_SHARE : 1;
+    const room = Math.min(pageChars * share, pageChars - JSON.stringify(stats ?? '').length);
+    const { rows } = rowsOf(found.slice(0, limit), (event) => event, room);
     const cursor = found.length > rows.length ? rows.at(-1)?.seq : undefined;
     const more = moreOf('timeline', { from, to, limit: request.limit }, { cursor });
     return { from, to, stats, events: rows, cursor, more };

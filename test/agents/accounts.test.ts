@@ -104,10 +104,23 @@ describe.each(['claude', 'codex'] as const)('%s', (kind) => {
       { accounts: 2, available: 1, headroom5h: 71, nextResetAt: resetsAt * 1000 },
     ]);
 
-    // With the policy, the turn itself moves, and its waiter gets the real result.
     const spare = await add('spare');
     policy('move');
     script.on('Count the stripes', asUser({ work: { usageLimit: true } }));
+    if (kind === 'claude') {
+      // A move that cannot start leaves the agent running.
+      const state = join(spare.configHome, '.claude.json');
+      writeFileSync(state, '[');
+      const before = await world.session(id);
+      expect(await mcp.ask(id, 'Count the stripes')).toMatchObject({
+        outcome: 'failed',
+        text: expect.stringMatching(/limit.*is not a JSON object/s),
+      });
+      expect(await world.session(id)).toMatchObject({ pid: before.pid, accountId: work.id });
+      writeFileSync(state, '{}');
+    }
+
+    // With the policy, the turn itself moves, and its waiter gets the real result.
     script.on(GO_ON, asUser({ spare: { text: 'Forty stripes.' } }));
     expect(await mcp.ask(id, 'Count the stripes')).toMatchObject({ outcome: 'completed', text: 'Forty stripes.' });
     expect(JSON.stringify((await script.seen(GO_ON)).body)).toMatch(/zebra.*Still the same.*Count the stripes/);
@@ -184,6 +197,10 @@ test("a Claude Code account has the user's settings and none of their keys, and 
   const id = await world.open(flags, { env: { ANTHROPIC_API_KEY: 'of-environment' } });
   const shell = (await mcp.ask(id, 'Open a shell')).text;
   expect((await mcp.call('wait', { target: shell })).result.text).toBe(`[${env.CLAUDE_CONFIG_DIR} ${tokenOf('user')}]`);
+  script.on('Show', { shell: { command: 'env' } }, ({ toolResults }) => ({ text: toolResults[0] ?? '' }));
+  const shown = (await mcp.ask(id, 'Show')).text;
+  expect(shown).toContain(work.configHome);
+  for (const key of [tokenOf('user'), 'of-environment']) expect(shown).not.toContain(key);
   const { credential, body } = await script.seen('Open a shell', 1);
   expect(credential).toBe(tokenOf('work'));
   for (const kept of ['walruses', 'Keeps balls aloft']) expect(JSON.stringify(body)).toContain(kept);
@@ -244,11 +261,15 @@ test('a login is seen to complete, can be repeated and abandoned, and Codex tell
   await world.json(['send-key', work.sessionId, 'ctrl-c']);
   await mcp.call('wait', { target: work.sessionId, until: 'exited' });
   expect((await accounts('list'))[1]).toMatchObject({ login: 'signed-out' });
-  await screenShows(mcp, (await accounts('reauth', work.id)).sessionId, /https:/);
+  const { sessionId: finished } = await accounts('reauth', work.id);
+  await screenShows(mcp, finished, /https:/);
   await world.json(['daemon', 'restart']);
   await world.run('codex', ['login', '--with-api-key'], { env: { CODEX_HOME: work.configHome }, stdin: 'sk-made-up' });
   await resourceMatching(mcp, 'maestro://events', /account\.signed-in/);
   expect(await world.json(['list'])).toEqual([]);
+  await mcp.call('unarchive', { target: finished });
+  await expect(mcp.call('send', { target: finished, text: 'hello' })).rejects.toThrow(/"accounts reauth"/);
+  expect((await accounts('list'))[1]).toMatchObject({ login: 'signed-in' });
 
   await accounts('rename', work.id, ' Work ');
   await accounts('color', 'WORK', '3B82F6');
@@ -288,7 +309,10 @@ test('a login is seen to complete, can be repeated and abandoned, and Codex tell
   ]);
 
   write('.codex/config.toml', config.replace('requires_openai_auth = true', 'env_key = "SCRIPTED_KEY"'));
-  expect((await world.cli(['open', '--kind', 'codex'])).stderr).toContain("would ignore the account's login");
+  const named = await world.cli(['open', '--kind', 'codex', '--account', 'work']);
+  expect(named.stderr).toContain("would ignore the account's login");
+  expect(await world.json(['list'])).toEqual([]);
+  expect(await world.session(await world.open(['--kind', 'codex']))).toMatchObject({ accountId: null });
 });
 
 test("Kimi Code's own login fills an account's home, and a limited turn moves there", async () => {
@@ -302,6 +326,12 @@ test("Kimi Code's own login fills an account's home, and a limited turn moves th
   await resourceMatching(mcp, 'maestro://events', /account\.signed-in/);
   await mcp.call('wait', { target: id });
   write('.kimi-code/skills/juggle/SKILL.md', SKILL);
+
+  const { pid } = await world.session(id);
+  const refused = await world.cli(['swap', id, '--account', 'kimi-1', '--model', 'first']);
+  expect(refused.stderr).toContain("does not use the account's login");
+  expect((await world.cli(['swap', id, '--model', 'no-such'])).stderr).toContain('has no model "no-such"');
+  expect(await world.session(id)).toMatchObject({ pid, accountId: null });
 
   policy('move');
   script.on('Spend', { usageLimit: true });

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { standIns } from '../../fixtures/stand-in.ts';
 import type { Json } from '../../fixtures/world.ts';
-import { deferred } from '../support.ts';
+import { deferred, resourceMatching } from '../support.ts';
 import { agentWorld, jsonIn } from './support.ts';
 
 test("a real agent's work, waiting and cost are counted, across a crash, and it sees no shell's events", async () => {
@@ -33,6 +33,8 @@ test("a real agent's work, waiting and cost are counted, across a crash, and it 
   await mcp.call('wait', { target: id });
   await world.json(['daemon', 'restart']);
   await mcp.ask(id, 'again');
+  // Nobody asks about the session, and its cost is recorded all the same.
+  await resourceMatching(mcp, 'maestro://events', /"turn\.ended"(?!.*"turn\.ended").*"agent\.spent"/s);
   const { model, costUsd } = await world.session(id);
   const figures = await total();
   expect(figures).toMatchObject({

@@ -57,6 +57,7 @@ test('each strategy keeps its promise', () => {
 test("the end of a limit is read from Codex's words in its own time zone, and one long past is unknown", () => {
   const words = 'You’ve hit your usage limit. Try again at Mar 3rd, 2099 1:05 PM.';
   expect(limitReset(words, undefined, 'Asia/Tokyo')).toBe(Date.parse('2099-03-03T04:06:00Z'));
+  expect(limitReset(words, undefined, 'JST-9')).toBe(Date.parse('2099-03-03T04:06:00Z'));
   expect(limitReset(words.replace('2099', '2001'), undefined, 'UTC')).toBeUndefined();
   expect(limitReset('Try again later.', undefined)).toBeUndefined();
   expect(limitReset(words, undefined, ':/no/such/zone')).toBeUndefined();

@@ -5,6 +5,7 @@ import type { Caller } from '../caller.ts';
 import type { AccountLaunch } from '../launcher.ts';
 import type { LaunchSpec } from '../model.ts';
 import type { Parts } from '../parts.ts';
+import { byKind, PROVIDERS } from '../providers/index.ts';
 import type { Provider } from '../providers/provider.ts';
 import { BeyondRights } from '../rights.ts';
 import type { Session } from '../session.ts';
@@ -52,28 +53,40 @@ export class Accounts {
   }
 
   /** The account for a new agent. Undefined is the user's own login. */
-  choose(caller: Caller, { kind }: Provider, requested: string | undefined): string | undefined {
+  choose(
+    caller: Caller,
+    { kind }: Provider,
+    requested: string | undefined,
+    spec: Partial<LaunchSpec> = {},
+  ): string | undefined {
     const name = requested?.trim().toLowerCase();
     if (name !== undefined) supportOf(kind);
     const automatic = name === undefined || name === AUTO;
     if (!this.roster.has(kind) && (automatic || name === USER)) return undefined;
-    const login = automatic ? this.#picked(caller, kind) : this.#named(caller, kind, requested ?? '');
+    const login = automatic ? this.#picked(caller, kind, spec) : this.#named(caller, kind, requested ?? '');
+    if (login.account && !this.upkeep.isOpeningLogin(login.account)) this.roster.assertUsable(login.account, spec);
     this.meters.notePick(login);
     return login.account?.id;
   }
 
-  /** Brings the home of the spec's account up to date. Undefined for the user's own login. */
-  async prepare(spec: LaunchSpec, env: Environment): Promise<AccountLaunch | undefined> {
+  /** Fails if the spec cannot start, and brings its account's home up to date. Undefined for the user's own login. */
+  prepare(spec: LaunchSpec, env: Environment): AccountLaunch | undefined {
     const login = this.roster.loginOf(spec);
+    // Codex's login command starts by signing out.
+    if (spec.login && !(login?.account && this.upkeep.isOpeningLogin(login.account)))
+      throw new MaestroError('session_gone', 'That login is over. "accounts reauth" starts another.');
     if (!login)
       throw new MaestroError('not_found', 'Its account has been removed. Give it another with "swap" and "account".');
-    if (!login.account) return undefined;
+    if (!login.account) {
+      byKind(PROVIDERS, spec.kind).agent?.accounts?.assertUsable?.(spec, env);
+      return undefined;
+    }
     const { usersHome } = login.account;
     const home = this.roster.homeOf(login.account);
     const support = supportOf(spec.kind);
     linkHome(home, usersHome, support);
     support.furnish?.(home, usersHome, env);
-    if (!spec.login) await support.assertUsable?.(usersHome);
+    if (!spec.login) this.roster.assertUsable(login.account, spec);
     return { usersHome, variables: variablesFor(home, support), signIn: spec.login ? support.loginArgs : undefined };
   }
 
@@ -88,9 +101,9 @@ export class Accounts {
     };
   }
 
-  #picked(caller: Caller, kind: string): Login {
+  #picked(caller: Caller, kind: string, spec: Partial<LaunchSpec>): Login {
     this.meters.catchUp(kind);
-    const candidates = this.meters.candidates(kind);
+    const candidates = this.meters.candidates(kind, spec);
     const open = candidates.filter(({ limited }) => !limited);
     // The owner has chosen for the caller, and that choice stands for the agents that it opens.
     const chosen = pick(this.roster.data.strategy, candidates) ?? open.find((login) => this.#isOwn(caller, login));

@@ -52,7 +52,7 @@ export class Limits {
     if (swap && policy !== 'stop') return;
 
     const own = this.#roster.loginOf(record.spec)?.account;
-    const logins = policy === 'move' ? this.#meters.candidates(record.spec.kind) : [];
+    const logins = policy === 'move' ? this.#meters.candidates(record.spec.kind, record.spec) : [];
     const { strategy } = this.#roster.data;
     const best = pick(
       strategy === 'ask' ? 'sequential' : strategy,

@@ -1,5 +1,6 @@
 // What is known of each login's usage. All of it comes from the agents that run under that login.
 import { log } from '../../base/log.ts';
+import type { LaunchSpec } from '../model.ts';
 import type { Parts } from '../parts.ts';
 import type { Process } from '../process.ts';
 import type { UsageWindow, Windows } from '../providers/provider.ts';
@@ -76,12 +77,12 @@ export class Meters {
     };
   }
 
-  /** The logins that a strategy may pick from. */
-  candidates(kind: string): (Login & Candidate)[] {
+  /** The logins that a strategy may pick from, for an agent with this spec. */
+  candidates(kind: string, spec: Partial<LaunchSpec> = {}): (Login & Candidate)[] {
     const roster = this.#roster;
     return roster
       .logins(kind)
-      .filter((login) => roster.isSignedIn(login))
+      .filter((login) => roster.isSignedIn(login) && roster.isUsable(login, spec))
       .map((login) => {
         const { fiveHour, sevenDay, limited, resetsAt } = this.read(login);
         const { used = false, windows, picked = 0 } = roster.standingOf(login);

@@ -131,6 +131,22 @@ export class Roster {
     return account.inKeychain === true || supportOf(kind).hasLoginFile(this.homeOf(account));
   }
 
+  /** Fails if an agent with this spec could not work under the account. */
+  assertUsable(account: Account, spec: Partial<LaunchSpec>): void {
+    const support = supportOf(account.kind);
+    support.assertUsable?.(spec, { [support.homeVariable]: this.homeOf(account) }, account.usersHome);
+  }
+
+  /** The user's own login depends on their environment, so it counts here and is checked at its start. */
+  isUsable({ account }: Login, spec: Partial<LaunchSpec>): boolean {
+    try {
+      if (account) this.assertUsable(account, spec);
+      return true;
+    } catch {
+      return false;
+    }
+  }
+
   /** An id, else a nickname, else the start of an id. */
   find(name: string): Account {
     const wanted = name.trim().toLowerCase();

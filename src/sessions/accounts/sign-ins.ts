@@ -62,14 +62,22 @@ export class SignIns {
     }
   }
 
-  /** One under which somebody has put other sessions is only stopped. */
+  /**
+   * One under which somebody has put other sessions is only stopped. `Shelves` would also end all that the command has
+   * started, which may be the user's browser.
+   */
   async close(account: Account): Promise<void> {
     for (const session of this.sessionsOf(account)) {
       if (this.#tree.subtree(session).length === 1) {
-        this.#tree.move([session], 'archived', () => ({ closing: undefined }));
+        this.#tree.move([session], 'archived', () => ({
+          closing: undefined,
+          snoozedUntil: undefined,
+          override: undefined,
+        }));
         this.#events.append('session.archived', { sessionId: session.id });
       }
       await session.stop('The login is over.');
+      if (session.record.shelf !== 'live') session.unload();
     }
   }
 

@@ -5,7 +5,7 @@ import type { Environment } from '../../base/home.ts';
 import { log } from '../../base/log.ts';
 import { runProgram } from '../../base/programs.ts';
 import type { Caller } from '../caller.ts';
-import { sessionEnvironment, withOverrides } from '../environment.ts';
+import { changed, sessionEnvironment } from '../environment.ts';
 import type { Parts } from '../parts.ts';
 import { byKind, PROVIDERS } from '../providers/index.ts';
 import type { Session } from '../session.ts';
@@ -157,6 +157,6 @@ export class Upkeep {
   async #environmentOf(caller: Caller, { kind, account }: Login): Promise<Environment> {
     const { home, roster } = this.#options;
     const env = sessionEnvironment(await caller.environment(), home);
-    return account ? withOverrides(env, variablesFor(roster.homeOf(account), supportOf(kind))) : env;
+    return account ? changed(env, variablesFor(roster.homeOf(account), supportOf(kind))) : env;
   }
 }

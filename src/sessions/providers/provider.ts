@@ -85,6 +85,8 @@ export interface Stance {
   awaits?: { what: string; ms: number };
   /** Asks for `refresh` signals as a file changes, which need not exist yet, and for `screen` signals. */
   watches?: { file?: string; screen?: boolean };
+  /** As `watches.file`, for news that trails a turn and that no caller waits for. */
+  trailingFile?: string;
   /** In a shell: the kind of the agent that has been started there by hand. */
   guest?: string;
 }
@@ -202,8 +204,11 @@ export interface AccountSupport<State> {
   lasting: string[];
   /** Copies what cannot be linked, before each start. `env` is the user's. */
   furnish?(home: string, usersHome: string, env: Environment): void;
-  /** Fails if the user's settings would have the agent ignore an account's login. */
-  assertUsable?(usersHome: string): Promise<void>;
+  /**
+   * Fails if the settings would keep the agent from starting in the home that `env` names, or have it ignore an account's
+   * login. `usersHome` is given for an account.
+   */
+  assertUsable?(spec: Partial<LaunchSpec>, env: Environment, usersHome?: string): void;
   /** The arguments of a command that exits with 0 once a person has signed in. */
   loginArgs: string[];
   /** For a login that is kept in the system's keychain, and so would outlive its home. */

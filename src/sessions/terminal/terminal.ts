@@ -9,6 +9,7 @@ import { Pty } from './pty.ts';
 import { Emulator } from './screen.ts';
 import { ShellMarks } from './shell-marks.ts';
 import { Viewers } from './viewers.ts';
+import { WITHHELD } from './withheld.ts';
 
 /** Claude Code reports its status only if this query is answered before the one that the emulator answers. */
 const STATUS_QUERY = '7501;?';
@@ -39,9 +40,10 @@ export class Terminal {
       text: (text) => this.#marks?.noteOutput(text),
       sequence: (body) => this.#readSequence(body),
     });
+    const { [WITHHELD]: _withheld, ...env } = spec.env;
     this.pty = new Pty({
       ...spec,
-      env: { ...spec.env, ...mark },
+      env: { ...env, ...mark },
       onOutput: (text) => {
         this.screen.write(text);
         this.viewers.output(text);

@@ -25,6 +25,9 @@ function activityOf(session: Session): Activity | undefined {
   const { ownStatus, record } = session;
   if (ownStatus === 'needs-input')
     return (session.question?.to ?? OWNER) === OWNER ? 'waitingForPerson' : 'waitingForAgent';
+  // A swap is a turn in the queue, and no work of the agent's.
+  if (ownStatus === 'working' && session.process?.stance.activity === 'idle' && session.turns.queue[0]?.swap)
+    return 'starting';
   if (BY_STATUS[ownStatus]) return BY_STATUS[ownStatus];
   if (session.parking) return 'waitingForPerson';
   return ownStatus === 'done' && record.opener.role === 'owner' ? 'unread' : undefined;

@@ -94,7 +94,7 @@ export class Rollup {
       for (const row of this.#talliesAt(at).map((tally) => tally.modelRow(named)))
         row.costUsd = (row.costUsd ?? 0) + costUsd;
     }
-    const ending = type === 'turn.ended' && OUTCOMES.find((each) => each === outcome);
+    const ending = type === 'turn.ended' && !event.quiet && OUTCOMES.find((each) => each === outcome);
     if (!ending) return;
     // An agent that was started by hand has its turns in a shell.
     const agent = this.#scope.isAgent(kind) ? named : this.#state.agents.get(sessionId);

@@ -39,6 +39,11 @@ export class Timeline {
     this.#recorder = new Recorder(parts);
   }
 
+  /** Records what the running agents have spent since they were last looked at. */
+  catchUp(): void {
+    for (const session of this.#parts.tree.live) if (session.provider.agent) session.refresh();
+  }
+
   /** The first `limit` events of the range whose number is above `after`. */
   async events(caller: Caller, range: Range, after: number, limit: number): Promise<Event[]> {
     const found: Event[] = [];

@@ -31,6 +31,7 @@ test('timeline gives the events of a range, in pages, and counts what has just h
   expect(paged).toEqual(events.filter(({ at }: Json) => from <= at && at < to));
 
   await expect(mcp.call('timeline', { from: 1721000000 })).rejects.toThrow(/looks like seconds/);
+  await expect(mcp.call('timeline', { from: '2027-01-04' })).rejects.toThrow(/epoch milliseconds/);
   await expect(mcp.call('timeline', { from: to, to: from })).rejects.toThrow(/is after "to"/);
   await expect(mcp.call('timeline', { stats: true, tz: 'Mars/Base' })).rejects.toThrow(/"Mars\/Base" is no time zone/);
 });
@@ -55,6 +56,10 @@ test("a day's figures come from that day's files, in the caller's time zone", as
   expect(first.stats.total.kpis.turns).toBe(70 * turns);
   const second = await mcp.call('timeline', JSON.parse(/{.*}/.exec(first.stats.more)?.[0] ?? ''));
   expect(second.stats.days[0].from).toBe(first.stats.days.at(-1).to);
+
+  const brief = await mcp.call('timeline', { from: MARCH, to: MARCH + DAY_MS, stats: true, tz: 'UTC' });
+  expect(JSON.stringify(brief.events).length).toBeLessThan(3100);
+  expect(brief.cursor).toBe(brief.events.at(-1).seq);
 
   const silent = await mcp.call('timeline', { from: late + 2 * HOUR, to: late + 4 * HOUR, stats: true, tz: 'UTC' });
   expect(silent).toMatchObject({ events: [], stats: { total: { bottlenecks: { limitedMs: 2 * HOUR } } } });

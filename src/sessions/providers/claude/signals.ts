@@ -279,6 +279,7 @@ export function stance({
   limit,
   reset,
   transcript,
+  statusFile,
 }: ClaudeState): Stance {
   const shown = firstDialog(dialogs);
   const requested = shown?.kind === 'permission' || shown?.kind === 'question';
@@ -300,5 +301,12 @@ export function stance({
     return { listening: false, activity: 'working', awaits, watches: { file: transcript } };
   }
   // A failed sign-in is reported as a dialog, but the composer is there and the next message tries again.
-  return { activity: 'idle', listening: !dialog || dialog.kind === 'auth', dialog, limit, limitResetsAt: reset };
+  return {
+    activity: 'idle',
+    listening: !dialog || dialog.kind === 'auth',
+    dialog,
+    limit,
+    limitResetsAt: reset,
+    trailingFile: statusFile,
+  };
 }

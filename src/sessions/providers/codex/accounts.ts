@@ -45,16 +45,16 @@ function credentialIn(home: string): string | undefined {
 }
 
 /** The model provider that the settings choose, if it has no use for a login. */
-async function providerWithoutLogin(home: string): Promise<string | undefined> {
-  const config = providerSchema.safeParse(await readConfig(home)).data;
+function providerWithoutLogin(home: string): string | undefined {
+  const config = providerSchema.safeParse(readConfig(home)).data;
   if (!config || config.model_provider === 'openai') return undefined;
   const chosen = config.model_providers[config.model_provider];
   const usesLogin = chosen?.requires_openai_auth && !chosen.env_key && !chosen.experimental_bearer_token;
   return usesLogin ? undefined : config.model_provider;
 }
 
-async function assertUsable(usersHome: string): Promise<void> {
-  const provider = await providerWithoutLogin(usersHome);
+function assertUsable(usersHome: string): void {
+  const provider = providerWithoutLogin(usersHome);
   if (!provider) return;
   throw new MaestroError(
     'invalid_settings',
@@ -69,7 +69,7 @@ async function isSignedIn(program: string, env: Environment): Promise<boolean | 
     return true;
   } catch (error) {
     if (existsSync(codexHome(env)) && !messageOf(error).includes('Not logged in')) throw error;
-    return (await providerWithoutLogin(codexHome(env))) ? undefined : false;
+    return providerWithoutLogin(codexHome(env)) ? undefined : false;
   }
 }
 
@@ -97,7 +97,9 @@ export const accounts: AccountSupport<CodexState> = {
     'skills prompts rules agents hooks plugins themes memories worktrees archived_sessions thread-writer-locks',
   ),
   lasting: [CONVERSATIONS],
-  assertUsable,
+  assertUsable(_spec, _env, usersHome) {
+    if (usersHome) assertUsable(usersHome);
+  },
   loginArgs: ['login'],
   logoutArgs: ['logout'],
   hasLoginFile: (home) => credentialIn(home) !== undefined,

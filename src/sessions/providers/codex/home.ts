@@ -1,16 +1,17 @@
 // Codex's home folder, and the settings in it.
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { parse } from 'smol-toml';
 import type { Environment } from '../../../base/home.ts';
 
 export const CONVERSATIONS = 'sessions';
 
 export const codexHome = (env: Environment): string => env.CODEX_HOME || join(env.HOME ?? '', '.codex');
 
-export async function readConfig(home: string): Promise<Record<string, unknown>> {
+export function readConfig(home: string): Record<string, unknown> {
   try {
     const config = readFileSync(join(home, 'config.toml'));
-    return (await import('smol-toml')).parse(new TextDecoder().decode(config));
+    return parse(new TextDecoder().decode(config));
   } catch {
     // Codex itself reports a broken file, in better words than ours.
     return {};

@@ -72,10 +72,10 @@ function serverSettings({ mcpUrl }: LaunchContext, config: Record<string, unknow
   return { 'mcp_servers.maestro.enabled': false, 'mcp_servers.maestro_session': server };
 }
 
-export async function launch(context: LaunchContext): Promise<Launch<CodexState>> {
+export function launch(context: LaunchContext): Launch<CodexState> {
   const { spec, details, env, trusted } = context;
   const trustedFolders = [spec.cwd, repositoryOf(spec.cwd) ?? spec.cwd];
-  const config = await readConfig(codexHome(env));
+  const config = readConfig(codexHome(env));
   const settings = {
     ...hookSettings(usersHookTrust(context, config)),
     ...serverSettings(context, config),

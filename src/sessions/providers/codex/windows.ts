@@ -1,4 +1,5 @@
 // Codex's usage windows, which it names by rank and not by length, and when a limit lifts.
+import { zoneOf } from '../../../base/zones.ts';
 import type { UsageWindow, Windows } from '../provider.ts';
 import { resetTime } from '../resets.ts';
 
@@ -23,16 +24,16 @@ export function windowsOf(at: number, ranked: (RankedWindow | null | undefined)[
 const TRY_AGAIN = /try again at (?:(\w+ \d+)\w\w(, \d{4}) )?(\d+:\d\d [AP]M)/i;
 
 /** In epoch seconds. The words give only the minute, in the agent's time zone, and no date for today. */
-function timeInWords(words: string, timeZone: string | undefined): number | undefined {
+function timeInWords(words: string, tz: string | undefined): number | undefined {
   const [, day, year, time] = TRY_AGAIN.exec(words) ?? [];
   try {
     const now = new Date();
-    const wallClock = new Date(`${now.toLocaleString('en-US', { timeZone, hourCycle: 'h23' })} UTC`);
+    const wallClock = new Date(`${now.toLocaleString('en-US', { timeZone: zoneOf(tz), hourCycle: 'h23' })} UTC`);
     const date = day ? day + year : wallClock.toUTCString().slice(5, 16);
     const ahead = Date.parse(`${date} ${time} UTC`) - wallClock.getTime();
     return Math.floor(now.getTime() / 1000) + ahead / 1000 + 60 || undefined;
   } catch {
-    // TZ may be spelled in ways that Node does not know.
+    // TZ may be spelled in ways that name no zone.
     return undefined;
   }
 }

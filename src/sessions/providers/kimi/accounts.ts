@@ -1,12 +1,13 @@
 // Kimi Code under another login: KIMI_CODE_HOME, and what such a folder takes from the user's.
 import { existsSync, readdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import * as z from 'zod';
 import { MaestroError } from '../../../base/errors.ts';
 import type { Environment } from '../../../base/home.ts';
 import { readJson } from '../../../base/lines.ts';
 import type { AccountSupport } from '../provider.ts';
 import { sharedEntries } from '../shared-entries.ts';
+import { chooseModel } from './model.ts';
 import { merged, type Table, tableAt } from './settings.ts';
 import { readSettings } from './shadow-home.ts';
 import type { KimiState } from './signals.ts';
@@ -27,7 +28,7 @@ const usesLogin = (config: Table, alias: unknown): boolean =>
   'oauth' in tableAt(tableAt(config, 'providers'), String(tableAt(tableAt(config, 'models'), String(alias)).provider));
 
 /** A login writes its provider and its models to the account's own config.toml. The rest is the user's. */
-export function accountConfig(home: string, usersHome: string, model: string | undefined): Table {
+function accountConfig(home: string, usersHome: string, model: string | undefined): Table {
   const [own, users] = [readSettings(home, 'config.toml'), readSettings(usersHome, 'config.toml')];
   const both = merged(own, users);
   const config = {
@@ -43,6 +44,9 @@ export function accountConfig(home: string, usersHome: string, model: string | u
   throw new MaestroError('invalid_input', `${which} does not use the account's login. These do: ${others}.`);
 }
 
+export const configIn = (home: string, usersHome: string | undefined, model: string | undefined): Table =>
+  usersHome ? accountConfig(home, usersHome, model) : readSettings(home, 'config.toml');
+
 export const accounts: AccountSupport<KimiState> = {
   homeVariable: 'KIMI_CODE_HOME',
   homeIn,
@@ -52,6 +56,10 @@ export const accounts: AccountSupport<KimiState> = {
     'skills agents commands hooks themes plugins bin workspace-trust user-history',
   ),
   lasting: ['sessions', 'blobs', 'files', 'worktrees'],
+  assertUsable(spec, env, usersHome) {
+    const config = configIn(resolve(spec.cwd ?? '', homeIn(env)), usersHome, spec.model);
+    chooseModel(spec, env, config, usersHome !== undefined);
+  },
   loginArgs: ['login'],
   hasLoginFile,
   inspect: async (_program, env) => ({

@@ -1,14 +1,13 @@
 // Kimi Code's command line, and what its copies of the user's settings have added to them.
 import { open } from 'node:fs/promises';
 import { resolve } from 'node:path';
-import * as z from 'zod';
 import { MaestroError } from '../../../base/errors.ts';
-import type { Environment } from '../../../base/home.ts';
 import type { Mode } from '../../../base/modes.ts';
 import { findProgram, runProgram } from '../../../base/programs.ts';
 import { hookCommand } from '../hooks.ts';
 import { type Launch, type LaunchContext, TOOL_TIMEOUT_SECONDS } from '../provider.ts';
-import { accountConfig, homeIn } from './accounts.ts';
+import { configIn, homeIn } from './accounts.ts';
+import { chooseModel } from './model.ts';
 import { merged, OURS, type Table, tableAt } from './settings.ts';
 import { makeShadowHome, readSettings } from './shadow-home.ts';
 import { HOOK_EVENTS, initialState, type KimiState } from './signals.ts';
@@ -48,25 +47,6 @@ async function assertNode({ program, env, spec }: LaunchContext): Promise<void> 
     throw new MaestroError('program_failed', `Kimi Code needs Node ${LEAST_NODE}, and ${node} is ${version}. ${way}`);
 }
 
-/** Kimi Code would start with an unknown model, and replace an unknown effort, without failing. */
-function chooseModel({ spec, env, account }: LaunchContext, config: Table): { flags: string[]; env?: Environment } {
-  const { model, effort } = spec;
-  const models = tableAt(config, 'models');
-  // This variable defines a model of its own, which is then the default.
-  if (env.KIMI_MODEL_NAME && !(model && Object.hasOwn(models, model)))
-    return { flags: [], env: model ? { KIMI_MODEL_NAME: model } : {} };
-  if (model && !Object.hasOwn(models, model)) {
-    const known = Object.keys(models).join(', ') || 'none, so sign in with "kimi login"';
-    throw new MaestroError('invalid_input', `Kimi Code's config.toml has no model "${model}". It has: ${known}.`);
-  }
-  const alias = model || String(config.default_model);
-  const efforts = z.array(z.string()).safeParse(tableAt(models, alias).support_efforts).data;
-  if (effort && efforts && !efforts.includes(effort))
-    throw new MaestroError('invalid_input', `${alias} has no effort "${effort}". It has: ${efforts.join(', ')}.`);
-  // A resumed conversation would keep its model, which may have a key of its own.
-  return { flags: model || account ? [`--model=${alias}`] : [] };
-}
-
 function configFor({ spec }: LaunchContext, config: Table): Table {
   const mode = spec.mode && MODES[spec.mode];
   const rule = (decision: string, pattern: string): Table => ({ decision, pattern, reason: OURS });
@@ -96,10 +76,9 @@ export async function launch(context: LaunchContext): Promise<Launch<KimiState>>
   const { spec, details, env, folder, trusted, account } = context;
   await assertNode(context);
   const home = resolve(spec.cwd, homeIn(env));
-  const settings = account ? accountConfig(home, account.usersHome, spec.model) : readSettings(home, 'config.toml');
-  const config = configFor(context, settings);
+  const config = configFor(context, configIn(home, account?.usersHome, spec.model));
   const tui = readSettings(home, 'tui.toml');
-  const model = chooseModel(context, config);
+  const model = chooseModel(spec, env, config, account !== undefined);
   const shadow = makeShadowHome(home, folder, {
     'config.toml': config,
     'mcp.json': serversFor(context, readSettings(home, 'mcp.json')),
