@@ -214,7 +214,7 @@ test("a Claude Code account has the user's settings and none of their keys, and 
   write('.claude/settings.json', '{}');
   await accounts('strategy', 'ask');
   policy('move');
-  expect((await world.cli(['open', '--kind', 'claude'])).stderr).toContain('name an "account": "user", "work"');
+  expect((await world.cli(['open', '--kind', 'claude'])).stderr).toContain('name an --account: "user", "work"');
   await expect(mcp.call('open', { kind: 'claude', account: 'work' })).rejects.toMatchObject({ code: 'needs_approval' });
   script.on('Delegate', { maestro: { name: 'open', input: { kind: 'claude', prompt: 'Dig', notify: true } } });
   script.on('Dig', asUser({ work: { usageLimit: true } }));
