@@ -97,7 +97,8 @@ export async function define(
   const isWebhook = trigger.type === 'webhook';
 
   const hasCommit = (await headCommit(spec.cwd, env)) !== undefined;
-  const worktree = wanted.worktree ?? (isWebhook && isNewTrigger ? hasCommit : (before?.worktree ?? false));
+  const isolates = (isWebhook && isNewTrigger) || (base && 'commits' in base && base.commits);
+  const worktree = wanted.worktree ?? (isolates ? hasCommit : (before?.worktree ?? false));
   if (worktree && !hasCommit && (wanted.worktree || wanted.cwd))
     throw refusal(`${spec.cwd} is in no git repository with a commit, and a worktree needs one.`);
   if (!isWebhook && (wanted.env || wanted.allow))

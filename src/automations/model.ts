@@ -40,6 +40,8 @@ export const templateSchema = z.object({
   id: z.string(),
   name: z.string(),
   summary: z.string(),
+  /** Its prompt makes commits, so it gets a worktree by default. */
+  commits: z.boolean().optional(),
   prompt: z.string(),
   trigger: triggerSchema,
 });

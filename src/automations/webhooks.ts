@@ -48,14 +48,16 @@ export class Webhooks {
     const address = { host: settings.get('webhooks.host'), port: settings.get('webhooks.port') };
     if (wanted) await this.#serve();
     const link = await hosts.link();
-    this.#port = await link.call('relay', wanted ? { from: address, to: home.webhookSocket } : {}).catch((error) => {
-      const remedy = 'Free it, or change the setting "webhooks.port" or "webhooks.host".';
-      const cause = /E[A-Z]{4,}/.exec(messageOf(error))?.[0] ?? messageOf(error);
-      throw new MaestroError(
-        'invalid_settings',
-        `Webhooks cannot listen on ${address.host}:${address.port} (${cause}). ${remedy}`,
-      );
-    });
+    this.#port = await link
+      .call('relay', wanted ? { from: address, to: home.webhookSocket, unsure: settings.problem !== undefined } : {})
+      .catch((error) => {
+        const remedy = 'Free it, or change the setting "webhooks.port" or "webhooks.host".';
+        const cause = /E[A-Z]{4,}/.exec(messageOf(error))?.[0] ?? messageOf(error);
+        throw new MaestroError(
+          'invalid_settings',
+          `Webhooks cannot listen on ${address.host}:${address.port} (${cause}). ${remedy}`,
+        );
+      });
   }
 
   urlOf({ id }: Automation): string {

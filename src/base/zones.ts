@@ -15,7 +15,10 @@ function nameIn(tz: string): string | undefined {
 /** The IANA name of the zone that is `given`, else of the one in the environment, else of the system's. */
 export function zoneOf(given: string | undefined, env: Environment = {}): string {
   const tz = given ?? env.TZ;
+  // In TZ, UTC+2 is two hours behind, and BST may be Bangladesh's. Nobody who types those means that.
+  const isPlain = given === undefined || /^([a-z_]+\/.+|UTC|GMT)$/i.test(given.trim());
   try {
+    if (!isPlain) throw new RangeError();
     return new Intl.DateTimeFormat('en', { timeZone: tz === undefined ? tz : nameIn(tz) }).resolvedOptions().timeZone;
   } catch {
     const source = given === undefined ? ', which TZ has,' : '';

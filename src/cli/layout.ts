@@ -32,6 +32,20 @@ function question(asked: Reply): string {
   return `${kind} ${shortId(id)}${source}:\n${body}\n${how}`;
 }
 
+function runOutcome({ status, timedOut, report, exitCode, worktree, alsoKept, more, question: asked }: Reply): string {
+  const code = exitCode ? `, exit code ${exitCode}` : '';
+  const kept = [isRecord(worktree) && { ...worktree, reason: worktree.kept }, alsoKept].flat().filter(isRecord);
+  return [
+    report,
+    (status !== 'completed' || !report) && `[${timedOut ? 'timed out: ' : ''}${status}${code}]`,
+    ...kept.map(({ path, reason }) => reason && `The worktree ${path} is kept. ${reason}`),
+    more,
+    isRecord(asked) && question(asked),
+  ]
+    .filter(Boolean)
+    .join('\n');
+}
+
 /** What a wait has come to: the reply itself, and around it only what is out of the ordinary. */
 function outcome(reply: Reply): string {
   const { title, matched, timedOut, finalStatus, reason, note } = reply;
@@ -93,12 +107,13 @@ function briefSessions(rows: Reply[]): Reply[] {
 /** `what` names the items, if the value is a list. */
 export function forPeople(value: unknown, verb: string, what: string, display: Display): string {
   const { width } = display;
+  if (isRecord(value) && 'matched' in value && 'trigger' in value) return runOutcome(value);
   if (isRecord(value) && 'matched' in value)
     return (isRecordList(value.sessions) ? value.sessions : [value]).map(outcome).join('\n\n');
   if (isRecord(value)) return VIEWS[verb]?.(value, display) ?? details(value, width);
   if (!isRecordList(value)) return [value].flat().join('\n') || `No ${what}.`;
   if (what === 'questions') return value.map(question).join('\n\n');
-  if (Object.keys(value[0] ?? {}).length <= MAX_TABLE_FIELDS)
+  if (Object.keys(value[0] ?? {}).length <= MAX_TABLE_FIELDS && !value[0]?.prompt)
     return table(verb === 'list' ? briefSessions(value) : value, width);
   return value.map((item) => details(item, width)).join('\n\n');
 }

@@ -138,7 +138,7 @@ export class Engine {
     }
     const { startedAt, timeLimit } = run;
     const overdue = (): void =>
-      this.#judge(run, { status: 'failed', report: `It was stopped at its time limit of ${timeLimit} seconds.` });
+      this.#judge(run, { status: 'failed', report: `It was stopped at its time limit of ${timeLimit} s.` });
     const cancel = timeLimit ? atTime(startedAt + timeLimit * 1000, overdue) : undefined;
     try {
       await settleAllowance(this.#parts, run, signal, () => this.changed.emit(run));
@@ -202,6 +202,8 @@ export class Engine {
     const kept: Released['kept'] = [];
     for (const session of own()) {
       session.markRead();
+      const output = await session.process?.text('command').catch(() => '');
+      if (run.verdict && output && session.turns.hasOpen) run.verdict.report += `\nIts output until then:\n${output}`;
       const shelved = await shelves.shelve(caller, session, { shelf: 'archived', force: true, instant: true });
       kept.push(...(shelved.kept ?? []));
     }

@@ -13,6 +13,7 @@ import type { runDetailSchema, runRowSchema } from './rows.ts';
 import { needsInput } from './steps.ts';
 
 const MIN_ID_CHARS = 4;
+const SHORT_ID_CHARS = 8;
 
 export interface RunFilter {
   automationId?: string;
@@ -57,6 +58,12 @@ export class Runs {
     const rows: z.infer<typeof runRowSchema>[] = [];
     for (const id of this.matching(filter)) if (rows.push(this.rowOf(this.find(id))) === count) break;
     return rows;
+  }
+
+  /** Of an automation that has had runs, whether it is still there or not. */
+  automationIdFrom(start: string): string | undefined {
+    const ids = start.length < SHORT_ID_CHARS ? [] : [...this.engine.history.index.byAutomation.keys()];
+    return ids.find((id) => id?.startsWith(start));
   }
 
   openOf(automationId: string): Run[] {

@@ -12,6 +12,8 @@ import type { Attachments } from './attachments.ts';
 import type { Environments } from './environments.ts';
 import type { Run, Step } from './model.ts';
 
+/** Nobody is there to turn its pages. */
+const NO_PAGER = { PAGER: 'cat', GIT_PAGER: 'cat' };
 const HOST_ATTEMPTS = 3;
 const NO_RESULT: Ending = { outcome: 'failed', text: 'Its session has no result.' };
 
@@ -54,7 +56,7 @@ function open(
     const environment: Caller['environment'] = async () => ({
       ...(await environments.whole(run)),
       MAESTRO_RUN_ID: run.id,
-      ...(!provider.agent && attachments.forShell(run)),
+      ...(!provider.agent && { ...NO_PAGER, ...attachments.forShell(run) }),
     });
     return sessions.open(callerOf(run, environment), {
       ...step.spec,
@@ -102,6 +104,8 @@ export async function startStep(parts: StepParts, run: Run, step: Step, signal: 
           `${error.message} "maestro worktrees approve" in ${run.cwd} allows it.`,
         );
       const code = error instanceof MaestroError ? error.code : undefined;
+      if (error instanceof MaestroError && error.code === 'program_missing' && run.trigger !== 'manual')
+        error.message += ' A triggered run has the PATH of your login shell, so check your profile.';
       // What was accepted is to run, so only a fault of the run's own fails it.
       if (code === 'invalid_settings' && parts.settings.problem) await settingsMended(parts, signal);
       else if (code === 'host_unavailable' && ++hostFailures < HOST_ATTEMPTS) continue;

@@ -5,7 +5,7 @@ import type { Provider } from './providers/provider.ts';
 
 /** What any program needs in order to run and to reach its service, and what a run tells its sessions. */
 const BASIC =
-  /^(HOME|PATH|USER|LOGNAME|SHELL|LANG|LANGUAGE|LC_\w+|TZ|TMPDIR|XDG_(CONFIG|DATA|STATE|CACHE)_HOME|(HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|MAESTRO_(HOME|RUN_ID|BODY_FILE|EVENT))$/i;
+  /^(HOME|PATH|USER|LOGNAME|SHELL|LANG|LANGUAGE|LC_\w+|TZ|(GIT_)?PAGER|TMPDIR|XDG_(CONFIG|DATA|STATE|CACHE)_HOME|(HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|MAESTRO_(HOME|RUN_ID|BODY_FILE|EVENT))$/i;
 
 /** At every start, whoever wakes it. Any other session keeps the whole environment. */
 export function withinConfines(env: Environment, { confined }: SessionRecord, { agent }: Provider): Environment {

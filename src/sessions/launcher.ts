@@ -6,6 +6,7 @@ import { makeFolder } from '../base/files.ts';
 import type { Environment, Home } from '../base/home.ts';
 import type { Settings } from '../base/settings.ts';
 import { existingFolder, type Trust } from '../base/workspaces.ts';
+import { withinConfines } from './confinement.ts';
 import { changed, sessionEnvironment, withOverrides } from './environment.ts';
 import type { LaunchSpec } from './model.ts';
 import { PROVIDERS } from './providers/index.ts';
@@ -64,7 +65,7 @@ export class Launcher {
     const hookUrl = `http://127.0.0.1:${host.greeting.hookPort}/${id}`;
     const token = tokenFor(session.id);
     const env = {
-      ...sessionEnvironment(openersEnv, home),
+      ...withinConfines(sessionEnvironment(openersEnv, home), record, provider),
       MAESTRO_SESSION_ID: session.id,
       MAESTRO_TOKEN: token,
       MAESTRO_HOOK_URL: hookUrl,

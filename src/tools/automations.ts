@@ -220,7 +220,7 @@ const preview = defineTool({
     cron: z.string().optional(),
     tz: z.string().optional(),
     summary: z.string().optional(),
-    next: z.array(z.object({ at: z.number(), local: z.string() })).optional(),
+    next: z.array(z.object({ at: z.number(), inZone: z.string() })).optional(),
     presets: z
       .array(z.object({ name: z.string(), cron: z.string(), summary: z.string() }))
       .optional()
@@ -237,9 +237,9 @@ const preview = defineTool({
     const own = automation === undefined ? undefined : scheduleOf(automations.find(automation));
     if (automation && !own) throw new MaestroError('invalid_input', `"${automation}" has no schedule.`);
     const schedule = checkedSchedule(own?.cron ?? cron ?? '', zoneOf(tz ?? own?.tz, await caller.environment()));
-    const next: { at: number; local: string }[] = [];
+    const next: { at: number; inZone: string }[] = [];
     for (const at of slotsAfter(schedule, from ? Date.parse(from) : Date.now()))
-      if (next.push({ at, local: localTime(at, schedule.tz) }) === count) break;
+      if (next.push({ at, inZone: localTime(at, schedule.tz) }) === count) break;
     return { ...schedule, summary: summaryOf(schedule), next };
   },
 });

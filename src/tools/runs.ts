@@ -69,7 +69,7 @@ const list = defineTool({
   summary: 'List runs: the open ones and then the ended ones, newest first.',
   effect: 'read',
   input: z.strictObject({
-    automation: automationName.optional().describe("Only this automation's."),
+    automation: automationName.optional().describe("Only this automation's. A deleted one goes by its id."),
     status: z.enum(RUN_STATUSES).optional(),
     limit: z.int().min(1).optional().describe(`Default ${DEFAULT_LIMIT}.`),
     cursor: z.int().min(0).optional(),
@@ -78,7 +78,7 @@ const list = defineTool({
   cli: { verb: 'runs list', print: 'runs', examples: ['runs list --status failed', 'runs list --automation nightly'] },
   run(request, { runs, automations, pageChars }) {
     const { automation, status, limit = DEFAULT_LIMIT, cursor: from = 0 } = request;
-    const automationId = automation && automations.find(automation).id;
+    const automationId = automation && (runs.automationIdFrom(automation) ?? automations.find(automation).id);
     const ids: string[] = [];
     for (const id of runs.matching({ automationId, status })) if (ids.push(id) > from + limit) break;
     const page = rowsOf(ids.slice(0, from + limit), (id) => runs.rowOf(runs.find(id)), pageChars, from);

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { MaestroError } from '../base/errors.ts';
 import { DAY_MS, eventSchema } from '../base/events.ts';
+import { zoneOf } from '../base/zones.ts';
 import { Calendar } from '../sessions/timeline/calendar.ts';
 import { statsSchema } from '../sessions/timeline/rollup.ts';
 import { flag } from './fields.ts';
@@ -56,7 +57,7 @@ const timeline = defineTool({
   async run(request, { timeline, caller, signal, pageChars }) {
     if (request.stats) timeline.catchUp();
     const { to = Date.now() + 1, limit = DEFAULT_LIMIT } = request;
-    const calendar = request.stats ? new Calendar(request.tz ?? (await caller.environment()).TZ) : undefined;
+    const calendar = request.stats ? new Calendar(zoneOf(request.tz, await caller.environment())) : undefined;
     const from = request.from ?? Math.max(calendar ? startOfDefaultDays(calendar, to) : to - DAY_MS, 0);
     if (from > to)
       throw new MaestroError('invalid_input', `"from" (${from}) is after ${request.to ? `"to" (${to})` : 'now'}.`);

@@ -45,6 +45,8 @@ test('a run is answered, joined, stopped, promoted, or ended by its time limit',
   await create('asks', 'maestro ask "Which database?" | grep answer\\"', { cron: '@yearly', paused: true });
   const asked = await runNow('asks');
   expect(asked).toMatchObject({ matched: false, status: 'needs-input', question: { text: 'Which database?' } });
+  const waiter = new Person(world, [...attachCommand().slice(0, 2), 'runs', 'wait', asked.id]);
+  await waiter.sees(/\[needs-input\].*Which database\?.*maestro answer/s);
   expect(await runs({ status: 'needs-input' })).toMatchObject([{ id: asked.id }]);
   await world.json(['runs', 'answer', asked.id, 'SQLite']);
   expect((await ended(asked.id)).report).toContain('SQLite');
@@ -58,7 +60,10 @@ test('a run is answered, joined, stopped, promoted, or ended by its time limit',
   await expect(mcp.call('automations_delete', { automation: 'hangs' })).rejects.toMatchObject({ code: 'busy' });
   await expect(mcp.call('runs_delete', { run: joined.id })).rejects.toMatchObject({ code: 'busy' });
   expect(await mcp.call('runs_stop', { run: waiting })).toMatchObject({ status: 'stopped', startedAt: null });
-  expect(await mcp.call('runs_stop', { run: joined.id })).toMatchObject({ status: 'stopped' });
+  expect(await mcp.call('runs_stop', { run: joined.id })).toMatchObject({
+    status: 'stopped',
+    report: expect.stringMatching(/until then:\nunder way/),
+  });
   expect(await person.exited()).toBe(0);
 
   const promoted = await start('hangs');

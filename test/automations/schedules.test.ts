@@ -93,6 +93,7 @@ test('a schedule is checked and previewed; a missed slot is recorded, and a rest
     [{ cron: '61 * * * *' }, /61/],
     [{ cron: '0 0 30 2 *' }, /never run/],
     [{ cron: '* * * * * *' }, /five fields/],
+    [{ cron: 'daily', tz: 'UTC+2' }, /no time zone/],
     [{ cron: 'daily', tz: 'Mars/Olympus' }, /"Mars\/Olympus" is no time zone/],
   ] as const)
     await expect(create('bad', 'true', bad)).rejects.toThrow(cause);
@@ -105,7 +106,7 @@ test('a schedule is checked and previewed; a missed slot is recorded, and a rest
   });
   expect(preview).toMatchObject({
     tz: 'Europe/Paris',
-    next: [{ at: Date.parse('2027-03-29T07:00Z'), local: '2027-03-29 09:00 CEST' }],
+    next: [{ at: Date.parse('2027-03-29T07:00Z'), inZone: '2027-03-29 09:00 CEST' }],
   });
 
   // Its slots of this hour are the present minute and the two that are 20 and 40 minutes back.

@@ -136,6 +136,8 @@ export interface Followed {
 export interface RelaySpec {
   from?: { host: string; port: number };
   to?: string;
+  /** A port that is open stays as it is. */
+  unsure?: boolean;
 }
 
 export interface HostMethods {

@@ -25,11 +25,11 @@ export class Relay {
     return change;
   }
 
-  async #set({ from, to = '' }: RelaySpec): Promise<number | undefined> {
+  async #set({ from, to = '', unsure }: RelaySpec): Promise<number | undefined> {
     const address = `${from?.host} ${from?.port}`;
     const old = this.#listening;
     this.#to = to;
-    if (old?.address !== address) {
+    if (old?.address !== address && !(old && unsure)) {
       // Another host of the same port cannot be bound beside the old one.
       if (!from || old?.address.endsWith(` ${from.port}`)) this.#close();
       const server = from && (await this.#listen(from));

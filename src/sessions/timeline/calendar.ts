@@ -1,6 +1,5 @@
 // Local days in a time zone. One has 23 or 25 hours when the clocks change, and may not start at midnight.
 import { DAY_MS } from '../../base/events.ts';
-import { zoneOf } from '../../base/zones.ts';
 
 export interface Day {
   /** As 2027-01-31. */
@@ -14,10 +13,9 @@ export class Calendar {
   readonly #format: Intl.DateTimeFormat;
   #latest: Day | undefined;
 
-  /** With no `tz`, the system's zone. */
-  constructor(tz: string | undefined) {
+  constructor(timeZone: string) {
     // Swedish writes dates in ISO order.
-    this.#format = new Intl.DateTimeFormat('sv', { timeZone: zoneOf(tz) });
+    this.#format = new Intl.DateTimeFormat('sv', { timeZone });
   }
 
   get zone(): string {

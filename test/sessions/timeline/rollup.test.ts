@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import type { Event } from '../../../src/base/events.ts';
+import { zoneOf } from '../../../src/base/zones.ts';
 import { Calendar } from '../../../src/sessions/timeline/calendar.ts';
 import type { Figures } from '../../../src/sessions/timeline/figures.ts';
 import { BUSY_SILENCE_MS, Rollup, WAITING_SILENCE_MS } from '../../../src/sessions/timeline/rollup.ts';
@@ -81,7 +82,11 @@ test.each([
   ['', '2027-01-01T15:00Z', '2027-01-01', '2027-01-01T00:00Z', 24],
 ])('with TZ=%s, %s is in the day %s', (tz, instant, date, start, hours) => {
   const from = Date.parse(start);
-  expect(new Calendar(tz).dayOf(Date.parse(instant))).toEqual({ date, from, to: from + hours * HOUR });
+  expect(new Calendar(zoneOf(undefined, { TZ: tz })).dayOf(Date.parse(instant))).toEqual({
+    date,
+    from,
+    to: from + hours * HOUR,
+  });
 });
 
 const sessionId = fc.constantFrom('a', 'b', 'c');
