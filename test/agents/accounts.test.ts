@@ -110,6 +110,7 @@ describe.each(['claude', 'codex'] as const)('%s', (kind) => {
     if (kind === 'claude') {
       // A move that cannot start leaves the agent running.
       const state = join(spare.configHome, '.claude.json');
+      const intact = readFileSync(state);
       writeFileSync(state, '[');
       const before = await world.session(id);
       expect(await mcp.ask(id, 'Count the stripes')).toMatchObject({
@@ -117,7 +118,7 @@ describe.each(['claude', 'codex'] as const)('%s', (kind) => {
         text: expect.stringMatching(/limit.*is not a JSON object/s),
       });
       expect(await world.session(id)).toMatchObject({ pid: before.pid, accountId: work.id });
-      writeFileSync(state, '{}');
+      writeFileSync(state, intact);
     }
 
     // With the policy, the turn itself moves, and its waiter gets the real result.

@@ -66,10 +66,7 @@ export class Tally {
 
   get figures(): Figures {
     const { working: workingMs } = this.#ms;
-    // The moments before an agent has named its model make no row of their own.
-    const models = this.#models
-      .filter(({ model, turns, costUsd }) => model !== null || turns > 0 || costUsd !== null)
-      .sort((a, b) => b.workingMs - a.workingMs);
+    const models = this.#models.toSorted((a, b) => b.workingMs - a.workingMs);
     const costs = models.flatMap(({ costUsd }) => costUsd ?? []);
     const costUsd = costs.length > 0 ? costs.reduce((sum, cost) => sum + cost) : null;
     const times = Object.values(this.#ms);

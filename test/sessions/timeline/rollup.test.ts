@@ -141,11 +141,14 @@ test('what an event carries stands for all the events before it', () => {
   );
 });
 
-test('a quiet turn is no turn, and the moments before a model is named make no row', () => {
+test('a quiet turn is no turn', () => {
   const agent = { sessionId: 'a', kind: 'codex' };
   const { total } = statsOf([
     at(0, 'agent.activity', { ...agent, activity: 'working' }),
     at(1, 'turn.ended', { ...agent, outcome: 'completed', quiet: true }),
   ]);
-  expect(total).toMatchObject({ kpis: { turns: 0, completed: 0, commands: 0, workingMs: MINUTE }, models: [] });
+  expect(total).toMatchObject({
+    kpis: { turns: 0, completed: 0, commands: 0, workingMs: MINUTE },
+    models: [{ turns: 0 }],
+  });
 });
