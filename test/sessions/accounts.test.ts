@@ -95,5 +95,5 @@ test('with no accounts nothing is known, agents only read, and bad input is refu
   expect(await refusal('open --account user')).toContain('shell has no accounts');
   expect(await refusal('accounts remove user')).toContain('your own login');
   expect(await refusal('accounts use work')).toContain('No account has the id or nickname "work"');
-  expect(await refusal('accounts color work red')).toContain('#3b82f6');
+  expect(await refusal('accounts color work red')).toContain('expected a colour');
 });
