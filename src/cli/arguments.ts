@@ -80,7 +80,7 @@ async function readStdin(): Promise<string> {
   }
 }
 
-function convert({ name, type }: Field, text: string): unknown {
+function convert({ name, type, description }: Field, text: string): unknown {
   const converters = {
     string: () => text,
     array: () => text,
@@ -97,7 +97,7 @@ function convert({ name, type }: Field, text: string): unknown {
     string: 'text',
     array: 'text',
   };
-  throw new UsageError(`${kebab(name)} must be ${expected[type]}, not "${text}".`);
+  throw new UsageError(`${kebab(name)} must be ${expected[type]}, not "${text}". ${description}`.trim());
 }
 
 /** For a word too many: the flag that has it as a choice, or the verb's only flag for a value, if its example has that. */

@@ -1,7 +1,7 @@
 // Works out who is on the other end of a connection, and what their client can bear.
 import { randomUUID } from 'node:crypto';
 import type { Hello } from '../base/client/contract.ts';
-import { userHome } from '../base/home.ts';
+import { type Environment, userHome } from '../base/home.ts';
 import { lineageOf } from '../base/processes.ts';
 import type { Settings } from '../base/settings.ts';
 import type { Caller } from '../sessions/caller.ts';
@@ -9,6 +9,7 @@ import { loginEnvironment, runsUnderAgent } from '../sessions/environment.ts';
 import { ROLES, type Role } from '../sessions/model.ts';
 import { TOOL_TIMEOUT_SECONDS } from '../sessions/providers/provider.ts';
 import type { Session } from '../sessions/session.ts';
+import { WITHHELD } from '../sessions/terminal/withheld.ts';
 import type { Tree } from '../sessions/tree.ts';
 import type { Tokens } from './tokens.ts';
 
@@ -32,6 +33,12 @@ function roleWithin({ provider, record, turns, process }: Session): Role {
   return ROLES.findLast((role) => roles.includes(role)) ?? 'session';
 }
 
+/** A command of an account's agent lacks the user's own keys, which the sessions that it opens need. */
+async function withWithheld(env: Environment, session: Session | undefined): Promise<Environment> {
+  const withheld = session?.record.spec.account && (await session.process?.environment())?.[WITHHELD];
+  return withheld ? { ...env, [WITHHELD]: withheld } : env;
+}
+
 export class Callers {
   readonly #tree: Tree;
   readonly #tokens: Tokens;
@@ -53,7 +60,7 @@ export class Callers {
     const role = within === 'owner' ? widest : within;
     // One CLI process is one call, so an outside agent's calls share the identity of all such.
     const identity = role === 'session' && session ? session.id : via === 'cli' ? role : randomUUID();
-    const caller: Caller = { role, session, identity, cwd, pid, environment: async () => env };
+    const caller: Caller = { role, session, identity, cwd, pid, environment: () => withWithheld(env, session) };
     return via === 'cli'
       ? { caller, pageChars: CLI_PAGE_CHARS, patienceMs: () => Infinity }
       : this.#unconfigured(caller);

@@ -46,6 +46,8 @@ export const detailsSchema = z.object({
   mode: z.enum(MODES).optional(),
   cwd: z.string().optional(),
   title: z.string().optional(),
+  /** What the conversation had cost when a swap put it aside. */
+  spentUsd: z.number().optional(),
 });
 
 export type Details = z.infer<typeof detailsSchema>;

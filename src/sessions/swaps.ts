@@ -162,8 +162,8 @@ export class Swaps {
       account:
         kept && account === undefined ? kept.account : this.#options.accounts.choose(caller, provider, account, wanted),
     };
-    const { conversationId = resume, transcript, title } = known?.details ?? {};
-    return { spec, details: { conversationId, transcript, title } };
+    const { conversationId = resume, transcript, title, spentUsd } = known?.details ?? {};
+    return { spec, details: { conversationId, transcript, title, spentUsd } };
   }
 
   /** What would stop the successor must be found while the outgoing agent still runs. */
@@ -256,7 +256,8 @@ export class Swaps {
     }
     const text = written ? `${handoffPrompt.trim()}\n\n${withoutMentions(cleanText(written.text))}` : message?.text;
     const change = (): void => {
-      const { details: before } = record;
+      const before = { ...record.details, spentUsd: session.usage?.costUsd ?? record.details.spentUsd };
+      session.amend({ details: before });
       const { kind, agent } = session.provider;
       const others = (record.earlier ?? []).filter((each) => each.details.conversationId !== details.conversationId);
       const putAside = before.conversationId && before.conversationId !== details.conversationId;

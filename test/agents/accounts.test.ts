@@ -198,6 +198,11 @@ test("a Claude Code account has the user's settings and none of their keys, and 
   const id = await world.open(flags, { env: { ANTHROPIC_API_KEY: 'of-environment' } });
   const shell = (await mcp.ask(id, 'Open a shell')).text;
   expect((await mcp.call('wait', { target: shell })).result.text).toBe(`[${env.CLAUDE_CONFIG_DIR} ${tokenOf('user')}]`);
+  script.on('By command', { shell: { command: `maestro open --prompt '${report}'` } }, ({ toolResults }) => ({
+    text: toolResults[0]?.trim() ?? '',
+  }));
+  const byCommand = (await mcp.ask(id, 'By command')).text;
+  expect((await mcp.call('wait', { target: byCommand })).result.text).toContain(tokenOf('user'));
   script.on('Show', { shell: { command: 'env' } }, ({ toolResults }) => ({ text: toolResults[0] ?? '' }));
   const shown = (await mcp.ask(id, 'Show')).text;
   expect(shown).toContain(work.configHome);

@@ -46,6 +46,14 @@ test("a real agent's work, waiting and cost are counted, across a crash, and it 
   expect(figures.models).toContainEqual(expect.objectContaining({ kind: 'claude', model, turns: 2 }));
   expect(figures.bottlenecks.waitingForPersonMs).toBeGreaterThan(0);
   expect(figures.bottlenecks.startingMs).toBeGreaterThan(0);
+
+  await world.json(['swap', id, '--to', 'codex']);
+  const { id: reopened } = await world.json(['reopen']);
+  await mcp.ask(reopened, 'once more');
+  await expect.poll(async () => (await world.session(reopened)).costUsd, { timeout: 30_000 }).toBeGreaterThan(costUsd);
+  const { kpis } = await total();
+  expect(kpis.turns).toBe(3);
+  expect(kpis.costUsd).toBeCloseTo((await world.session(reopened)).costUsd, 5);
 });
 
 test('the desktop is told of an unread result and of a limit, but not of a result that was taken', async () => {

@@ -16,7 +16,7 @@ const BY_STATUS: Partial<Record<Status, Activity>> = {
 /** What has been recorded of a session already. */
 interface Seen {
   promptId?: string;
-  /** The running total that each kind last reported. A swap and a swap back may continue it. */
+  /** The running total that each kind last reported. */
   costs: Map<string, number>;
 }
 
@@ -37,6 +37,10 @@ function activityOf(session: Session): Activity | undefined {
 const promptOf = ({ turns }: Session): string | undefined =>
   turns.inState('running').findLast(({ origin, role }) => origin === 'person' || role === 'owner')?.id;
 
+/** What its conversation had spent before this daemon met it, or before a swap put it aside, has been recorded already. */
+const costsOf = ({ provider, usage, record }: Session): Seen['costs'] =>
+  new Map([[provider.kind, usage?.costUsd ?? record.details.spentUsd ?? 0]]);
+
 export class Recorder {
   readonly state = new FleetState();
   readonly #events: Parts['events'];
@@ -50,6 +54,8 @@ export class Recorder {
       this.state.apply(event);
       this.#pulse?.refresh();
       if (event.type === 'agent.activity') this.#keepPulse();
+      const swapped = event.type === 'session.swapped' && tree.liveById(event.sessionId);
+      if (swapped) this.#seenOf(swapped).costs = costsOf(swapped);
     });
     for (const session of tree.live) this.#seenOf(session).promptId = promptOf(session);
     tree.changed.add((session) => this.#note(session));
@@ -82,9 +88,8 @@ export class Recorder {
     seen.costs.set(kind, total);
   }
 
-  /** What a session had spent before this daemon met it has been recorded by an earlier one. */
   #seenOf(session: Session): Seen {
-    const seen = this.#seen.get(session) ?? { costs: new Map([[session.provider.kind, session.usage?.costUsd ?? 0]]) };
+    const seen = this.#seen.get(session) ?? { costs: costsOf(session) };
     this.#seen.set(session, seen);
     return seen;
   }

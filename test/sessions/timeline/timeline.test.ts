@@ -31,6 +31,7 @@ test('timeline gives the events of a range, in pages, and counts what has just h
   expect(paged).toEqual(events.filter(({ at }: Json) => from <= at && at < to));
 
   await expect(mcp.call('timeline', { from: 1721000000 })).rejects.toThrow(/looks like seconds/);
+  expect((await world.cli(['timeline', '--from', '2027-01-04'])).stderr).toMatch(/epoch milliseconds/i);
   await expect(mcp.call('timeline', { from: '2027-01-04' })).rejects.toThrow(/epoch milliseconds/);
   await expect(mcp.call('timeline', { from: to, to: from })).rejects.toThrow(/is after "to"/);
   await expect(mcp.call('timeline', { stats: true, tz: 'Mars/Base' })).rejects.toThrow(/"Mars\/Base" is no time zone/);
