@@ -110,6 +110,7 @@ describe.each(['claude', 'codex'] as const)('%s', (kind) => {
     if (kind === 'claude') {
       // A move that cannot start leaves the agent running.
       const state = join(spare.configHome, '.claude.json');
+      const intact = readFileSync(state);
       writeFileSync(state, '[');
       const before = await world.session(id);
       expect(await mcp.ask(id, 'Count the stripes')).toMatchObject({
@@ -117,7 +118,7 @@ describe.each(['claude', 'codex'] as const)('%s', (kind) => {
         text: expect.stringMatching(/limit.*is not a JSON object/s),
       });
       expect(await world.session(id)).toMatchObject({ pid: before.pid, accountId: work.id });
-      writeFileSync(state, '{}');
+      writeFileSync(state, intact);
     }
 
     // With the policy, the turn itself moves, and its waiter gets the real result.
@@ -197,6 +198,11 @@ test("a Claude Code account has the user's settings and none of their keys, and 
   const id = await world.open(flags, { env: { ANTHROPIC_API_KEY: 'of-environment' } });
   const shell = (await mcp.ask(id, 'Open a shell')).text;
   expect((await mcp.call('wait', { target: shell })).result.text).toBe(`[${env.CLAUDE_CONFIG_DIR} ${tokenOf('user')}]`);
+  script.on('By command', { shell: { command: `maestro open --prompt '${report}'` } }, ({ toolResults }) => ({
+    text: toolResults[0]?.trim() ?? '',
+  }));
+  const byCommand = (await mcp.ask(id, 'By command')).text;
+  expect((await mcp.call('wait', { target: byCommand })).result.text).toContain(tokenOf('user'));
   script.on('Show', { shell: { command: 'env' } }, ({ toolResults }) => ({ text: toolResults[0] ?? '' }));
   const shown = (await mcp.ask(id, 'Show')).text;
   expect(shown).toContain(work.configHome);
