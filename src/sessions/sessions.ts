@@ -265,12 +265,8 @@ export class Sessions {
     const { trust, events, accounts, windows, worktrees } = this.#options;
     const { kind, cwd, effort, title, prompt, parent, key } = request;
     const { mode, depth } = this.#admit(caller, provider, request, env);
-<<<<<<< ours
     worktrees.assertUsable(cwd);
-    const account = accounts.choose(caller, provider, request.account);
-=======
     const account = accounts.choose(caller, provider, request.account, { model: modelOf(request.model), effort });
->>>>>>> theirs
 
     if (request.trust !== undefined && caller.role === 'owner') trust.set(cwd, request.trust);
     const neighbour = parent ?? caller.session;

@@ -78,7 +78,7 @@ describe('what the person sees', () => {
     const { world, mcp, id } = await shell();
     const people = [await attach(world, id), await attach(world, id)];
     await mcp.call('send', { target: id, text: recorder(world, '\x1b[6n\x1b[18t') });
-    for (const person of people) await person.sees(/recording/);
+    for (const person of people) await recorded(person, '\x1b[1;10R\x1b[8;30;100t');
     people[0]?.type('a');
     for (const person of people) await recorded(person, '\x1b[1;10R\x1b[8;30;100t', 'a');
   });

@@ -28,7 +28,9 @@ function timeInWords(words: string, tz: string | undefined): number | undefined 
   const [, day, year, time] = TRY_AGAIN.exec(words) ?? [];
   try {
     const now = new Date();
-    const wallClock = new Date(`${now.toLocaleString('en-US', { timeZone: zoneOf(tz), hourCycle: 'h23' })} UTC`);
+    const wallClock = new Date(
+      `${now.toLocaleString('en-US', { timeZone: zoneOf(undefined, tz === undefined ? {} : { TZ: tz }), hourCycle: 'h23' })} UTC`,
+    );
     const date = day ? day + year : wallClock.toUTCString().slice(5, 16);
     const ahead = Date.parse(`${date} ${time} UTC`) - wallClock.getTime();
     return Math.floor(now.getTime() / 1000) + ahead / 1000 + 60 || undefined;
