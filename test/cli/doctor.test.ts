@@ -1,4 +1,4 @@
-import { chmodSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { chmodSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -65,7 +65,6 @@ test('doctor passes a sound installation, and names each fault with its remedy',
 
 test('when the daemon cannot start, doctor says why and checks the rest', async () => {
   const world = newWorld();
-  mkdirSync(world.scratch.env.MAESTRO_HOME ?? '', { mode: 0o700 });
   world.scratch.write('../maestro/daemon.json', '{"format": 99, "data": {}}');
   const person = new Person(world, [process.execPath, MAESTRO_BIN, 'doctor'], { columns: 200 });
   expect(await person.exited()).toBe(1);
