@@ -7,10 +7,15 @@ import { findProgram } from './programs.ts';
 export type ServiceName = 'daemon' | 'host';
 
 /** V8's defaults let each process keep 20 MB or more of garbage after a busy spell. */
-const NODE_FLAGS = ['--optimize-for-size', '--v8-pool-size=1'];
+const NODE_FLAGS = ['--optimize-for-size', '--v8-pool-size=1', '--expose-gc'];
 
-/** glibc would keep what a flood of output has used, in a pool for each thread. */
-const ALLOCATOR = { MALLOC_ARENA_MAX: '1', MALLOC_MMAP_THRESHOLD_: '262144', MALLOC_TRIM_THRESHOLD_: '262144' };
+/** glibc would keep what a flood of output has used: in a pool for each thread, and behind cached small blocks. */
+const ALLOCATOR = {
+  MALLOC_ARENA_MAX: '1',
+  MALLOC_MMAP_THRESHOLD_: '16384',
+  MALLOC_TRIM_THRESHOLD_: '262144',
+  GLIBC_TUNABLES: 'glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0',
+};
 
 const SYSTEM_PATH = ['/usr/bin', '/bin', '/usr/sbin', '/sbin'];
 

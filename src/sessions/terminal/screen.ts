@@ -8,6 +8,7 @@ import { Picture } from './picture.ts';
 import type { Screen } from './protocol.ts';
 import { DEFAULT_SIZE } from './pty.ts';
 import { Packer } from './scrollback.ts';
+import { tidyOnceQuiet } from './tidying.ts';
 
 const SCROLLBACK_LINES = 1000;
 /** The emulator throws at 50 MB of backlog. Output past this is not drawn; a command's result still has it. */
@@ -70,6 +71,7 @@ export class Emulator {
   write(text: string): void {
     this.revision++;
     if (this.#backlog > MAX_BACKLOG_CHARS) return;
+    tidyOnceQuiet();
     this.#backlog += text.length;
     this.#batch += text;
     if (QUERY.test(text)) this.#draw();
