@@ -148,7 +148,9 @@ describe.each(SHELLS)('%s', (shell) => {
     expect(await mcp.ask(id, `${report('idle')}; echo log`)).toEqual(expect.objectContaining({ text: 'log' }));
     // As in a recording of a whole terminal: bracketed paste, and a composer with the cursor in it.
     const composer = String.raw`printf '\033[?2004h───\n›\n───\033[A\033[3G'`;
-    const text = `${composer}; ${report('working')}; ${report('done')}; ${report('blocked:kind=permission')}; head -n 1`;
+    const reports = ['working', 'done', 'blocked:kind=permission'].map(report).join('; ');
+    // Each key is read, as it is by the shell's own line editor once the command is over.
+    const text = `stty -icanon; ${composer}; ${reports}; head -n 1`;
     const { turnId } = await mcp.call('send', { target: id, text });
     expect(await mcp.call('wait', { target: id, timeout: 0.5 })).toMatchObject({ finalStatus: 'working' });
     expect((await world.session(id)).agent).toBeNull();

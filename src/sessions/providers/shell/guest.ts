@@ -4,7 +4,7 @@ import type { Ending } from '../../model.ts';
 import type { CommandEnded, Screen } from '../../terminal/protocol.ts';
 import { type Dialogs, firstDialog, trackDialogs } from '../dialogs.ts';
 import type { Fact, Observation, Provider, Signal, Stance } from '../provider.ts';
-import { readsEachKey } from './line-mode.ts';
+import { isRaw } from './line-mode.ts';
 import { endingOf, observe, onCommandEnded, type ShellState, STARTED, stance } from './signals.ts';
 
 export interface Guest {
@@ -13,13 +13,11 @@ export interface Guest {
   dialogs: Dialogs;
   /** The screen has shown the agent. Until then, its reports may be those in a log that is being printed. */
   confirmed?: boolean;
-  /** One look has shown it. */
-  sighted?: boolean;
   /** The screen has had its time to show it, and input is no longer held back. */
   doubted?: boolean;
   /** It has withdrawn its status, as agents do before they exit. */
   leaving?: boolean;
-  /** Its last report was `done`. */
+  /** Its last report was `done`, or that only background work is left. */
   done?: boolean;
   /** The end of a message that it has yet to report on, and whether that is overdue. */
   sent?: { tail: string; overdue?: boolean };
@@ -66,9 +64,9 @@ function onReport(before: Guest, fields: Record<string, string>, resting: RegExp
   const guest = { ...before, dialogs: trackDialogs(before.dialogs, fields, { byKeys: true }) };
   if (id) return { state: guest };
   if (fields.state === 'clear') return { state: { ...guest, leaving: true } };
-  const state = { ...guest, leaving: undefined, done: fields.state === 'done', sent: undefined };
-  const working = state.phase === 'working';
   const status = fields.state === 'working' && resting?.test(msg) ? 'done' : fields.state;
+  const state = { ...guest, leaving: undefined, done: status === 'done', sent: undefined };
+  const working = state.phase === 'working';
   if (status === 'working') return { state: { ...state, phase: 'working' }, facts: working ? [] : [STARTED] };
   if (status === 'blocked') return working && kind === 'auth' ? endTurn(state, 'failed', msg) : { state };
   if (status !== 'idle' && status !== 'done' && status !== 'error') return { state };
@@ -105,10 +103,8 @@ function onScreen(state: ShellState, guest: Guest, screen: Screen, agents: Provi
   }
   // A dialog hides the composer, but a program that only prints takes no pastes.
   if (!screen.takesPastes || (composer === 'hidden' && !firstDialog(guest.dialogs))) return { state };
-  // A recording of an agent draws the same screen, but reads no keys. The shell does, so it takes a second look to know
-  // that the command had not ended by then.
-  if (!guest.sighted)
-    return { state: readsEachKey(state.device ?? '') ? { ...state, guest: { ...guest, sighted: true } } : state };
+  // A recording of an agent draws the same screen, but leaves the terminal as it is.
+  if (!isRaw(state.device ?? '')) return { state };
   return {
     state: { ...state, guest: { ...guest, confirmed: true }, unmarked: undefined, handingOver: undefined },
     facts: guest.phase === 'idle' ? [ready(guest)] : [],
@@ -130,9 +126,7 @@ function onReturnToShell(state: ShellState, signal: CommandEnded): Observation<S
   // An agent that withdraws its status reports it again when it is resumed. One that does not, says nothing then either.
   const remembered = guest.leaving ? earlier && { ...earlier, dialogs: {} } : guest;
   const suspended =
-    signal.jobs && remembered
-      ? { ...remembered, confirmed: false, sighted: false, doubted: false, sent: undefined }
-      : undefined;
+    signal.jobs && remembered ? { ...remembered, confirmed: false, doubted: false, sent: undefined } : undefined;
   return onCommandEnded({ ...alone, suspended }, signal, farewell(guest, signal.exitCode, signal.jobs));
 }
 
