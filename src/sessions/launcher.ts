@@ -4,6 +4,7 @@ import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { makeFolder } from '../base/files.ts';
 import type { Environment, Home } from '../base/home.ts';
+import { log } from '../base/log.ts';
 import type { Settings } from '../base/settings.ts';
 import { existingFolder, type Trust } from '../base/workspaces.ts';
 import { withinConfines } from './confinement.ts';
@@ -87,6 +88,15 @@ export class Launcher {
       state,
       spec: { id, program, args, cwd, env: withOverrides(env, overrides), hookToken: token, shell },
     };
+  }
+
+  /** Lets a check of the session's successor see what its agent has changed, such as a model that it has added. */
+  saveSettings({ id, provider }: Session): void {
+    try {
+      provider.saveSettings?.(this.#folderOf(id));
+    } catch (error) {
+      log('cannot save settings before the agent has ended', error);
+    }
   }
 
   /** Removes the files that were made for the session's last process. */

@@ -71,6 +71,7 @@ export class Swaps {
       throw new MaestroError('invalid_input', `Session ${session.name} only signs an account in. Open a new one.`);
     if (!session.provider.agent && handoffAuto)
       throw new MaestroError('invalid_input', 'A shell cannot write a handoff.');
+    this.#options.launcher.saveSettings(session);
     const { spec, details } = this.#successorOf(caller, session, request);
     const text = request.handoff === undefined ? '' : this.#readHandoff(caller, request.handoff);
     const env = await (session.process?.environment() ?? caller.environment());

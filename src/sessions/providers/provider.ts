@@ -264,6 +264,8 @@ export interface Provider<State = unknown> {
    * another kind's, or be gone. If this throws, it stays.
    */
   salvage?(folder: string): void;
+  /** The part of `salvage` that is safe while the process runs: the settings that a successor will start with. */
+  saveSettings?(folder: string): void;
   observe(state: State, signal: Signal): Observation<State>;
   stance(state: State): Stance;
   readComposer(screen: Screen, state: State): ComposerState;

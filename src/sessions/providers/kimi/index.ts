@@ -5,7 +5,7 @@ import { without } from '../variables.ts';
 import { accounts, findsConversation } from './accounts.ts';
 import { answer, encode, readComposer, stash } from './input.ts';
 import { launch, MARKER } from './launch.ts';
-import { salvage } from './shadow-home.ts';
+import { salvage, saveSettings } from './shadow-home.ts';
 import { type KimiState, observe, stance } from './signals.ts';
 
 const LEAKED = /^KIMI_CODE_(SESSION|WORKSPACE)_ID=|^(NO_COLOR=1|TERM=dumb|GIT_TERMINAL_PROMPT=0)$/;
@@ -27,6 +27,7 @@ export const kimi: Provider<KimiState> = {
   findProgram: (env) => findProgram('kimi', env, 'Install Kimi Code with "npm install -g @moonshot-ai/kimi-code".'),
   launch,
   salvage,
+  saveSettings,
   observe,
   stance,
   encode,

@@ -54,11 +54,17 @@ export function makeShadowHome(home: string, folder: string, settings: Record<Se
   return shadow;
 }
 
-function saveSettings(home: string, folder: string, name: string): void {
-  const changed = changes(readTable(asLaunched(folder, name)), readTable(join(shadowIn(folder), name)));
+function saveChanges(home: string, folder: string, name: string): void {
+  const current = readTable(join(shadowIn(folder), name));
+  const changed = changes(readTable(asLaunched(folder, name)), current);
   if (Object.keys(changed).length === 0) return;
   const target = existsSync(join(home, name)) ? savedBeside(home, name) : join(home, name);
   replaceFile(target, formatTable(name, merged(readTable(target), changed)));
+  replaceFile(asLaunched(folder, name), formatTable(name, current));
+}
+
+export function saveSettings(folder: string): void {
+  if (existsSync(linkToHome(folder))) saveChanges(readlinkSync(linkToHome(folder)), folder, 'config.toml');
 }
 
 function saveIndex(home: string, shadow: string): void {
@@ -87,7 +93,7 @@ export function salvage(folder: string): void {
     if (lstatSync(path).isSymbolicLink()) continue;
     try {
       if (name === INDEX) saveIndex(home, shadow);
-      else if (SETTINGS_FILES.some((each) => each === name)) saveSettings(home, folder, name);
+      else if (SETTINGS_FILES.some((each) => each === name)) saveChanges(home, folder, name);
       else saveOther(path, join(home, name));
     } catch {
       // What cannot be read cannot be merged, and is kept as it is.
