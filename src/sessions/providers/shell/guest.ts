@@ -67,7 +67,10 @@ function onReport(before: Guest, fields: Record<string, string>, resting: RegExp
   const status = fields.state === 'working' && resting?.test(msg) ? 'done' : fields.state;
   const state = { ...guest, leaving: undefined, done: status === 'done', sent: undefined };
   const working = state.phase === 'working';
-  if (status === 'working') return { state: { ...state, phase: 'working' }, facts: working ? [] : [STARTED] };
+  // A turn can reach its first dialog between two frames, and is then never reported as `working`.
+  if (status === 'working' || (status === 'blocked' && before.sent && kind !== 'auth'))
+    return { state: { ...state, phase: 'working' }, facts: working ? [] : [STARTED] };
+  if (status === 'blocked' && before.sent && !working) return unreportedTurn(state, 'failed', msg);
   if (status === 'blocked') return working && kind === 'auth' ? endTurn(state, 'failed', msg) : { state };
   if (status !== 'idle' && status !== 'done' && status !== 'error') return { state };
   if (before.sent && !working && (fields.state === 'done' || status === 'error'))
