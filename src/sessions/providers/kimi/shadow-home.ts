@@ -29,6 +29,9 @@ const FILES = 'device_id .projects-write-lock';
 /** It names each conversation's folder by its full path, which must be the lasting one. */
 const INDEX = 'session_index.jsonl';
 
+/** A lock is a folder that its holder removes. Kimi Code cannot take one over through a link, and fails to start. */
+const isLock = (name: string): boolean => name.endsWith('.lock');
+
 const shadowIn = (folder: string): string => join(folder, 'kimi-home');
 const linkToHome = (folder: string): string => join(folder, 'kimi-user-home');
 const asLaunched = (folder: string, name: string): string => join(folder, `kimi-launched-${name}`);
@@ -49,7 +52,7 @@ export function makeShadowHome(home: string, folder: string, settings: Record<Se
   }
   if (existsSync(join(home, INDEX))) cpSync(join(home, INDEX), join(shadow, INDEX), { dereference: true });
   for (const name of new Set([...readdirSync(home), ...FILES.split(' ')]))
-    if (!existsSync(join(shadow, name))) symlinkSync(join(home, name), join(shadow, name));
+    if (!isLock(name) && !existsSync(join(shadow, name))) symlinkSync(join(home, name), join(shadow, name));
   symlinkSync(home, linkToHome(folder));
   return shadow;
 }
@@ -90,7 +93,7 @@ export function salvage(folder: string): void {
   const [home, shadow] = [readlinkSync(linkToHome(folder)), shadowIn(folder)];
   for (const name of existsSync(shadow) ? readdirSync(shadow) : []) {
     const path = join(shadow, name);
-    if (lstatSync(path).isSymbolicLink()) continue;
+    if (isLock(name) || lstatSync(path).isSymbolicLink()) continue;
     try {
       if (name === INDEX) saveIndex(home, shadow);
       else if (SETTINGS_FILES.some((each) => each === name)) saveChanges(home, folder, name);
