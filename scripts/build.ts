@@ -28,7 +28,10 @@ const { outputFiles } = await build({
   lineLimit: 200,
   // jsonc-parser's CommonJS build cannot be bundled.
   alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
-  external: ['node-pty', 'keytar'],
+  // The last two are large and seldom needed, and a bundle's whole source stays in memory.
+  external: ['node-pty', 'keytar', 'undici', 'yaml'],
+  // bin/load.js gives a bundle `require`, and no `import()`.
+  supported: { 'dynamic-import': false },
   loader: { '.md': 'text' },
   banner: { js: `"use strict";const BUNDLE_URL = require('node:url').pathToFileURL(__dirname + '/').href;` },
   define: {

@@ -14,6 +14,7 @@ export type ErrorCode =
   | 'session_gone'
   | 'program_missing'
   | 'program_failed'
+  | 'network_failed'
   | 'invalid_settings'
   | 'unreadable_state'
   | 'daemon_unavailable'

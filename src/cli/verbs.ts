@@ -56,7 +56,8 @@ export const LOCAL_VERBS: ToolCard[] = [
     {
       name: 'toolsets',
       type: 'string',
-      description: 'The toolsets to list, with commas between, or all. Default core, automations and runs.',
+      description:
+        'The toolsets to list, with commas between, or all. Default core, automations, runs, skills and servers.',
     },
   ]),
 ];

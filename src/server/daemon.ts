@@ -13,6 +13,8 @@ import { Secrets } from '../base/secrets.ts';
 import { Settings } from '../base/settings.ts';
 import { listenOnLoopback } from '../base/sockets.ts';
 import { openStore } from '../base/store.ts';
+import { Web } from '../base/web.ts';
+import { WebCache } from '../base/web-cache.ts';
 import { Trust } from '../base/workspaces.ts';
 import { BugReports } from '../runs/bug-report.ts';
 import { Engine } from '../runs/engine.ts';
@@ -109,6 +111,8 @@ export async function serveDaemon(home: Home, hosts: Hosts): Promise<void> {
   const engine = new Engine(runParts);
   const runs = new Runs(runParts, engine);
   const automations = new Automations(runParts, runs, new Secrets(home, () => engine.environments.login()));
+  const web = new Web(settings);
+  const webCache = new WebCache(web, join(home.stateDir, 'catalogs'));
   const callers = new Callers(tree, tokens, settings);
 
   const daemon: DaemonControl = {
@@ -142,6 +146,8 @@ export async function serveDaemon(home: Home, hosts: Hosts): Promise<void> {
     processes,
     timeline: new Timeline(parts),
     desktop,
+    web,
+    webCache,
     shelves,
     snoozes,
     sessions,

@@ -4,6 +4,8 @@ import type { Automations } from '../automations/automations.ts';
 import type { Templates } from '../automations/templates.ts';
 import type { CliSpelling, Reply } from '../base/client/contract.ts';
 import type { Toolset } from '../base/client/toolsets.ts';
+import type { Web } from '../base/web.ts';
+import type { WebCache } from '../base/web-cache.ts';
 import type { BugReports } from '../runs/bug-report.ts';
 import type { Retention } from '../runs/retention.ts';
 import type { Runs } from '../runs/runs.ts';
@@ -60,6 +62,8 @@ export interface Services extends SessionsOptions {
   processes: Processes;
   timeline: Timeline;
   desktop: Desktop;
+  web: Web;
+  webCache: WebCache;
   daemon: DaemonControl;
   catalog: ReadonlyMap<string, Tool>;
 }

@@ -8,6 +8,9 @@ const TOOLSETS = [
   'windows',
   'automations',
   'runs',
+  'skills',
+  'prompts',
+  'servers',
   'accounts',
   'processes',
   'settings',
@@ -18,7 +21,7 @@ const TOOLSETS = [
 export type Toolset = (typeof TOOLSETS)[number];
 
 /** What a client that maestro did not launch lists by default. */
-export const OUTSIDE_TOOLSETS = 'core,automations,runs';
+export const OUTSIDE_TOOLSETS = 'core,automations,runs,skills,servers';
 
 /** `choice` is names with commas between them, or `all`. */
 export function chosenToolsets(choice = 'core'): Toolset[] {

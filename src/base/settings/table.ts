@@ -25,6 +25,14 @@ const command = (meaning: string): z.ZodDefault<z.ZodArray<z.ZodString>> =>
     .default([])
     .describe(`${meaning}, and its arguments, where \`{path}\` stands for the folder. Empty: the first one found.`);
 
+const baseUrl = (url: string, meaning: string): z.ZodDefault<z.ZodString> =>
+  z
+    .string()
+    .regex(/^https?:\/\/[^\s?#]+$/i)
+    .default(url)
+    .describe(meaning)
+    .meta({ allowed: 'an http or https URL with no query' });
+
 export const settingsSchema = z
   .strictObject({
     'http.port': z
@@ -157,6 +165,17 @@ export const settingsSchema = z
       .min(0)
       .default(90)
       .describe('For how many days an ended run is kept, however many there are.'),
+    'skills.catalogUrl': baseUrl('https://skills.sh', 'Where skills are searched for.'),
+    'skills.githubUrl': baseUrl('https://github.com', 'Where a skill given as `owner/repo` is cloned from.'),
+    'servers.githubRegistryUrl': baseUrl('https://api.mcp.github.com', "GitHub's registry of MCP servers."),
+    'servers.officialRegistryUrl': baseUrl('https://registry.modelcontextprotocol.io', 'The official one.'),
+    'web.timeoutSeconds': z
+      .number()
+      .positive()
+      .max(3600)
+      .default(30)
+      .describe('How long a request to a catalog, a download or the test of an MCP server may take.')
+      .meta({ harmless: true }),
     'limits.depth': limit(4, 'Levels in the session tree.').meta({ strict: true }),
     'limits.children': limit(16, 'Live children of one session.').meta({ strict: true }),
     'limits.agents': limit(64, 'Agents running at once.'),
