@@ -39,6 +39,9 @@ const SECRETS = [
   /((?:api[_-]?key|token|secret|password): )(?=\S{0,40}\d)\S{8,}/gi,
 ];
 
+export const withoutSecretShapes = (text: string): string =>
+  SECRETS.reduce((left, shape) => left.replace(shape, '$1[redacted]'), text);
+
 const literally = (text: string): string => text.replace(/[.*+?^${}()|[\]\\]/g, '\\$&');
 
 /**
@@ -50,7 +53,7 @@ export function redactForSharing(text: string, env: Record<string, string>, name
     .flatMap(([name, value]) => (SECRET_NAME.test(name) && value.length >= MIN_SECRET_CHARS ? [value] : []))
     .sort((a, b) => b.length - a.length);
   let rest = known.reduce((left, value) => left.replaceAll(value, '[redacted]'), redact(text));
-  rest = SECRETS.reduce((left, shape) => left.replace(shape, '$1[redacted]'), rest);
+  rest = withoutSecretShapes(rest);
   rest = rest.replace(/(?<![\w.+-])[\w.+-]+@[a-z\d-]+(\.[a-z\d-]+)*\.[a-z]{2,}\b/gi, '[email]');
   const standIns = new Map(names.filter(([name]) => name.length > 1).map(([name, by]) => [name.toLowerCase(), by]));
   if (standIns.size === 0) return rest;

@@ -3,6 +3,7 @@ import { callOnce } from '../base/client/client.ts';
 import type { Reply } from '../base/client/contract.ts';
 import type { Home } from '../base/home.ts';
 import { CONFIG_ACTIONS } from './config.ts';
+import { login } from './servers.ts';
 
 type Action = (home: Home, input: Reply) => Promise<Reply | undefined> | undefined;
 
@@ -27,6 +28,7 @@ export const LOCAL_ACTIONS: Record<string, Action> = {
     (await import('./attach/attach.ts')).attach(home, {
       target: String((await callOnce(home, 'runs_open', input)).id),
     }),
+  'servers login': login,
   mcp: async (home, { toolsets }) =>
     (await import('./bridge.ts')).bridge(home, toolsets === undefined ? undefined : String(toolsets)),
 };

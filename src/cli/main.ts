@@ -1,7 +1,7 @@
 // Entry of the CLI.
 
 import { callOnce } from '../base/client/client.ts';
-import type { Reply, ToolCard } from '../base/client/contract.ts';
+import { type Reply, START_SERVER, type ToolCard } from '../base/client/contract.ts';
 import { errnoOf, MaestroError, messageOf } from '../base/errors.ts';
 import { findHome } from '../base/home.ts';
 import { version } from '../base/install.ts';
@@ -9,6 +9,7 @@ import { LOCAL_ACTIONS } from './actions.ts';
 import { parseArguments, UsageError } from './arguments.ts';
 import { takeConfigFlags } from './config.ts';
 import { outputWidth, print, printError, printReply } from './output.ts';
+import { inServerWords } from './servers.ts';
 import { respell } from './spelling.ts';
 import { COMPLETE, findVerb, verbsOf } from './verbs.ts';
 
@@ -21,6 +22,8 @@ const HELP_FLAGS = ['--help', '-h'];
 /** By verb: the exit code of a reply that is bad news, though no error. */
 const SETBACKS: Record<string, (reply: Reply) => number | false> = {
   doctor: ({ ok }) => !ok && EXIT.failed,
+  'servers test': ({ ok }) => !ok && EXIT.failed,
+  'servers inspect': ({ ok }) => !ok && EXIT.failed,
   parked: ({ held }) => held !== undefined && EXIT.unmatched,
 };
 
@@ -63,6 +66,8 @@ async function main(argv: string[]): Promise<number> {
   if (first === undefined || (first === '--json' && others.length === 0)) return runVerb(verbs, ['tree', ...argv]);
   if (first === '--version' || first === '-v') print(version());
   else if (first === COMPLETE) print(await (await import('./completions/answer.ts')).answer(verbs, others));
+  else if (first === START_SERVER)
+    print(String((await callOnce(findHome(), 'servers_start', { name: others[0] })).script));
   else {
     const topic = first ? topicOf(verbs, argv) : undefined;
     if (topic === undefined || !(await showHelp(verbs, topic)))
@@ -79,6 +84,7 @@ process.on('uncaughtException', (error) => {
 
 Promise.resolve(process.argv.slice(2))
   .then(takeConfigFlags)
+  .then(inServerWords)
   .then(main)
   .then(
     (code) => {

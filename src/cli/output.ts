@@ -64,5 +64,5 @@ export async function printReply(reply: Reply, { verb, cli: { print: only } }: T
   const value = Array.isArray(field) ? field : reply;
   if (json || !isTerminal()) print(JSON.stringify(value, null, 2));
   else writeLine((await import('./layout.ts')).forPeople(harmlessThroughout(value), verb, only ?? '', display()));
-  if (Array.isArray(field) && reply.more) printError(String(reply.more));
+  if (Array.isArray(field)) for (const remark of [reply.note, reply.more]) if (remark) printError(String(remark));
 }

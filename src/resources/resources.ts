@@ -4,6 +4,7 @@ import type { Automations } from '../automations/automations.ts';
 import { MaestroError } from '../base/errors.ts';
 import type { Event } from '../base/events.ts';
 import type { Unsubscribe } from '../base/listeners.ts';
+import type { Registry } from '../registry/registry.ts';
 import type { Runs } from '../runs/runs.ts';
 import type { Asking } from '../sessions/asking.ts';
 import type { Caller } from '../sessions/caller.ts';
@@ -15,12 +16,14 @@ import { maySee } from '../sessions/timeline/timeline.ts';
 import { questionsShown, readTerminal } from '../sessions/views.ts';
 import { AUTOMATION_RESOURCES } from './automations.ts';
 import { watchScreen } from './screen-watch.ts';
+import { SERVERS_RESOURCE } from './servers.ts';
 
 const EVENTS_PER_READ = 200;
 
 export interface ResourceContext extends SessionsOptions {
   caller: Caller;
   asking: Asking;
+  registry: Registry;
   automations: Automations;
   runs: Runs;
 }
@@ -114,6 +117,7 @@ export const RESOURCES: Resource[] = [
       JSON.stringify({ questions: await questionsShown(asking.visibleTo(caller), tree) }),
     watch: (context, _argument, changed) => onEvents(context, ({ type }) => type.startsWith('question.'), changed),
   },
+  SERVERS_RESOURCE,
   ...AUTOMATION_RESOURCES,
   {
     ...events,

@@ -28,7 +28,7 @@ export const callerOf = (run: Run, environment: Caller['environment']): Caller =
   role: run.role === 'owner' && !run.attachment ? 'owner' : 'outside',
   identity: `run ${run.id}`,
   cwd: run.cwd,
-  approved: true,
+  approved: 'start a run',
   environment,
 });
 

@@ -47,7 +47,7 @@ const attemptSchema: z.ZodType<Attempt> = z.object({
 });
 
 /** We ask clients for nothing, and the SDK's default would build a schema compiler for each connection. */
-const NO_VALIDATOR = {
+export const NO_VALIDATOR = {
   getValidator(): never {
     throw new Error('maestro sends no elicitations');
   },

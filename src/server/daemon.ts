@@ -16,6 +16,7 @@ import { openStore } from '../base/store.ts';
 import { Web } from '../base/web.ts';
 import { WebCache } from '../base/web-cache.ts';
 import { Trust } from '../base/workspaces.ts';
+import { Registry } from '../registry/registry.ts';
 import { BugReports } from '../runs/bug-report.ts';
 import { Engine } from '../runs/engine.ts';
 import { Retention } from '../runs/retention.ts';
@@ -110,9 +111,11 @@ export async function serveDaemon(home: Home, hosts: Hosts): Promise<void> {
   const runParts = { ...parts, sessions, shelves };
   const engine = new Engine(runParts);
   const runs = new Runs(runParts, engine);
-  const automations = new Automations(runParts, runs, new Secrets(home, () => engine.environments.login()));
+  const secrets = new Secrets(home, () => engine.environments.login());
+  const automations = new Automations(runParts, runs, secrets);
   const web = new Web(settings);
   const webCache = new WebCache(web, join(home.stateDir, 'catalogs'));
+  const registry = new Registry({ ...parts, secrets, processes, web, webCache }, () => import('./outside/protocol.ts'));
   const callers = new Callers(tree, tokens, settings);
 
   const daemon: DaemonControl = {
@@ -146,6 +149,7 @@ export async function serveDaemon(home: Home, hosts: Hosts): Promise<void> {
     processes,
     timeline: new Timeline(parts),
     desktop,
+    registry,
     web,
     webCache,
     shelves,

@@ -11,11 +11,13 @@ import { MaestroError } from '../base/errors.ts';
 import { bearerOf, readBody } from '../base/http.ts';
 import { parseJson } from '../base/lines.ts';
 import { log } from '../base/log.ts';
+import { GATEWAY_PATH } from '../registry/supply.ts';
 import { toolsIn } from '../tools/catalog.ts';
 import type { Services } from '../tools/tool.ts';
 import type { Callers, Peer } from './callers.ts';
 import { serveConnection } from './connection.ts';
 import { HttpTransport } from './http-transport.ts';
+import type { Gateway } from './outside/gateway.ts';
 
 export const MCP_PATH = '/mcp';
 
@@ -48,6 +50,7 @@ export class HttpEndpoint {
   /** By token and session id, least recently used first. */
   readonly #sessions = new Map<string, HttpTransport>();
   readonly #ended = new Set<string>();
+  #gateway: Promise<Gateway> | undefined;
 
   constructor(callers: Callers, services: Services) {
     this.#callers = callers;
@@ -74,12 +77,17 @@ export class HttpEndpoint {
   async #route(request: IncomingMessage, response: ServerResponse): Promise<void> {
     assertLocal(request);
     const url = new URL(request.url ?? '/', 'http://localhost');
-    if (url.pathname !== MCP_PATH) throw new Refusal(404, `MCP is served at ${MCP_PATH}.`);
+    const outside = url.pathname.startsWith(GATEWAY_PATH) && url.pathname.slice(GATEWAY_PATH.length);
+    if (url.pathname !== MCP_PATH && !outside) throw new Refusal(404, `MCP is served at ${MCP_PATH}.`);
     const token = bearerOf(request);
     const peer = this.#callers.fromToken(token);
     if (!peer) {
       response.setHeader('www-authenticate', 'Bearer');
       throw new Refusal(401, 'Send "Authorization: Bearer <token>". "maestro daemon status" names the token file.');
+    }
+    if (outside) {
+      this.#gateway ??= import('./outside/gateway.ts').then(({ Gateway }) => new Gateway(this.#services));
+      return (await this.#gateway).handle(peer.caller.session, outside, request, response);
     }
     const protocol = headerOf(request, 'mcp-protocol-version');
     if (protocol && !SUPPORTED_PROTOCOL_VERSIONS.includes(protocol)) {

@@ -16,8 +16,10 @@ import { bookmark, callOf, eventOf, resumptionOf } from './http-events.ts';
 
 /** Clients and proxies close a stream that stays silent for minutes. */
 const KEEP_ALIVE_MS = 60_000;
+/** A client may never open the stream for notifications. */
+const MAX_UNDELIVERED = 1000;
 
-function openStream(response: ServerResponse): void {
+export function openStream(response: ServerResponse): void {
   if (response.headersSent) return;
   response.writeHead(200, { 'content-type': 'text/event-stream', 'cache-control': 'no-cache' }).flushHeaders();
   const keepAlive = setInterval(() => response.write(': keep-alive\n\n'), KEEP_ALIVE_MS);
@@ -99,7 +101,7 @@ export class HttpTransport implements Transport {
     const id = isReply ? message.id : options?.relatedRequestId;
     if (id === undefined) {
       if (this.#standalone) this.#standalone.write(eventOf(message));
-      else this.#undelivered.add(eventOf(message));
+      else if (this.#undelivered.size < MAX_UNDELIVERED) this.#undelivered.add(eventOf(message));
       return;
     }
     const open = this.#open.get(id);

@@ -81,8 +81,8 @@ async function run(tool: Tool, given: Reply, request: Request, services: Service
     if (mayUse(request.caller, tool.name)) throw error;
     unresolved = error;
   }
-  const essence = (): string => essenceOf(tool, input, targets, request.caller);
-  const digest = (): string => digestOf(essence());
+  const essence = (fields: Reply): string => essenceOf(tool, fields, targets, request.caller);
+  const digest = (): string => digestOf(essence(input));
   const caller = { ...request.caller, approved: services.asking.takeApproval(request.caller, digest, attempt?.id) };
   if (attempt?.repeated && tool.effect !== 'read' && !tool.repeatable) {
     throw new MaestroError(
@@ -111,7 +111,9 @@ async function run(tool: Tool, given: Reply, request: Request, services: Service
       invoke: (inner, innerInput) => run(inner, innerInput, request, services),
     });
   } catch (error) {
-    throw error instanceof BeyondRights ? services.asking.seekApproval(caller, error, essence(), digest()) : error;
+    if (!(error instanceof BeyondRights)) throw error;
+    const hidden = tool.secretFields?.filter((name) => name in input).map((name) => [name, '[not shown]']) ?? [];
+    throw services.asking.seekApproval(caller, error, essence({ ...input, ...Object.fromEntries(hidden) }), digest());
   }
 }
 

@@ -74,7 +74,7 @@ export class Asking {
   }
 
   /** Uses up the owner's approval of this very call, if there is one. A repeat of the same attempt may use it again. */
-  takeApproval(caller: Caller, digest: () => string, attemptId = ''): boolean {
+  takeApproval(caller: Caller, digest: () => string, attemptId = ''): string | undefined {
     const { request } =
       this.#askedBy(caller).find(
         ({ request, closed }) =>
@@ -83,16 +83,16 @@ export class Asking {
           (request.usedBy === undefined || (attemptId !== '' && request.usedBy === attemptId)) &&
           request.digest === digest(),
       ) ?? {};
-    if (!request) return false;
+    if (!request) return undefined;
     request.usedBy = attemptId;
     this.#options.questions.save();
-    return true;
+    return request.right;
   }
 
   /** Puts a refused call to the owner, and returns the error that says so. */
   seekApproval(caller: Caller, { right, message }: BeyondRights, call: string, digest: string): MaestroError {
-    if (call.length > MAX_QUESTION_CHARS)
-      return forbidden(`${message} The call is too long to be shown to the owner for approval.`);
+    if (call.length + message.length > MAX_QUESTION_CHARS)
+      return forbidden(`${message.split('\n', 1)} The call is too long to be shown to the owner for approval.`);
     const earlier = this.#askedBy(caller).findLast(({ request }) => request?.digest === digest);
     if (earlier?.closed?.answer?.startsWith('deny'))
       return forbidden(`${message} The owner has answered: ${earlier.closed.answer}`);
@@ -102,7 +102,7 @@ export class Asking {
     const text = `${who} asks to run: ${call}\nIt was told: ${message}${lasting}`;
     const options = session ? ['allow', 'always', 'deny'] : ['allow', 'deny'];
     const { id } =
-      earlier && !earlier.closed
+      earlier && !earlier.closed && earlier.request?.right === right
         ? earlier
         : this.#add(caller, { kind: 'approval', text, options, to: OWNER, holds: false, request: { digest, right } });
     const otherwise = session?.provider.agent ? ', or go on: the answer will come as a message' : '';

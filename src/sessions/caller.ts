@@ -1,4 +1,5 @@
 // Who is asking.
+import { existsSync, realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Environment } from '../base/home.ts';
 import { existingFolder } from '../base/workspaces.ts';
@@ -14,8 +15,8 @@ export interface Caller {
   cwd: string;
   /** Of the CLI or bridge that calls. */
   pid?: number;
-  /** The owner has allowed this very call, beyond the caller's rights. */
-  approved?: boolean;
+  /** The owner has allowed this very call, beyond the caller's rights. It holds the right that they were asked about. */
+  approved?: string;
   environment(): Promise<Environment>;
 }
 
@@ -25,11 +26,14 @@ export const senderOf = ({ role, session }: Caller): string => (role !== 'owner'
 /** The caller's own session, if an agent runs there that can be told things by message. */
 export const agentOf = ({ session }: Caller): Session | undefined => (session?.provider.agent ? session : undefined);
 
-/** The real path of a folder as the caller has written it. */
-export const folderNamed = (given: string, { cwd }: Caller, env: Environment): string =>
-  existingFolder(
-    resolve(
-      cwd,
-      given.replace(/^~(?=\/|$)/, () => env.HOME ?? '~'),
-    ),
+/** A path as the caller has written it: the real one, if it exists. */
+export function pathNamed(given: string, { cwd }: Caller, env: Environment): string {
+  const path = resolve(
+    cwd,
+    given.replace(/^~(?=\/|$)/, () => env.HOME ?? '~'),
   );
+  return existsSync(path) ? realpathSync(path) : path;
+}
+
+export const folderNamed = (given: string, caller: Caller, env: Environment): string =>
+  existingFolder(pathNamed(given, caller, env));

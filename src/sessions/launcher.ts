@@ -11,7 +11,7 @@ import { withinConfines } from './confinement.ts';
 import { changed, sessionEnvironment, withOverrides } from './environment.ts';
 import type { LaunchSpec } from './model.ts';
 import { PROVIDERS } from './providers/index.ts';
-import type { Launch } from './providers/provider.ts';
+import type { GivenServer, Launch } from './providers/provider.ts';
 import { SIGNING_IN } from './providers/sign-in.ts';
 import type { Session } from './session.ts';
 import type { HostLink, Hosts } from './terminal/host-link.ts';
@@ -45,10 +45,16 @@ export const sessionIdOfTerminal = (terminalId: string): string => terminalId.re
 export class Launcher {
   /** Set by the accounts, which are made later. */
   accounts: { prepare(spec: LaunchSpec, env: Environment): AccountLaunch | undefined } | undefined;
+  /** Set by the registry. */
+  servers: { prepare(session: Session): GivenServer[] } | undefined;
   readonly #options: LauncherOptions;
 
   constructor(options: LauncherOptions) {
     this.#options = options;
+  }
+
+  get mcpUrl(): string {
+    return this.#options.mcpUrl;
   }
 
   get startupMs(): number {
@@ -74,10 +80,11 @@ export class Launcher {
     const { spec, details } = record;
     const trusted = trust.covers(cwd);
     this.cleanUp(session.id);
-    const folder = this.#folderOf(session.id);
+    const folder = this.folderOf(session.id);
     makeFolder(folder);
     const account = this.accounts?.prepare(spec, env);
-    const context = { spec, details, trusted, program, mcpUrl, hookUrl, home, folder, account };
+    const servers = this.servers?.prepare(session) ?? [];
+    const context = { spec, details, trusted, program, mcpUrl, hookUrl, home, folder, account, servers };
     const launch: Launch<unknown> = account?.signIn
       ? { args: account.signIn, state: SIGNING_IN }
       : await provider.launch({ ...context, env: changed(env, account?.variables) });
@@ -93,7 +100,7 @@ export class Launcher {
   /** Lets a check of the session's successor see what its agent has changed, such as a model that it has added. */
   saveSettings({ id, provider }: Session): void {
     try {
-      provider.saveSettings?.(this.#folderOf(id));
+      provider.saveSettings?.(this.folderOf(id));
     } catch (error) {
       log('cannot save settings before the agent has ended', error);
     }
@@ -101,13 +108,13 @@ export class Launcher {
 
   /** Removes the files that were made for the session's last process. */
   cleanUp(sessionId: string): void {
-    const folder = this.#folderOf(sessionId);
+    const folder = this.folderOf(sessionId);
     // After a swap, the session's kind is no longer the one that used the folder.
     for (const provider of PROVIDERS) provider.salvage?.(folder);
     rmSync(folder, { recursive: true, force: true });
   }
 
-  #folderOf(sessionId: string): string {
+  folderOf(sessionId: string): string {
     return join(this.#options.home.stateDir, 'launch', sessionId);
   }
 }

@@ -41,6 +41,11 @@ export function demand(caller: Caller, right: string, refusal: string): void {
   if (!caller.approved && !isGranted(caller, right)) throw new BeyondRights(right, refusal);
 }
 
+/** For a right that names what the call's input only points to, which may have changed since the owner saw it. */
+export function demandExactly(caller: Caller, right: string, refusal: string): void {
+  if (caller.approved !== right && !isGranted(caller, right)) throw new BeyondRights(right, refusal);
+}
+
 /** All that a confined session may call unasked. */
 export const LEAST_TOOLS = ['ask', 'finish', 'help'];
 

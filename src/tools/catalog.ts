@@ -19,6 +19,8 @@ import { answer, ask, finish, questions } from './questions.ts';
 import { read } from './read.ts';
 import { RUN_TOOLS } from './runs.ts';
 import { send, sendKey } from './send.ts';
+import { SERVER_TOOLS } from './servers.ts';
+import { SERVER_ADDING_TOOLS } from './servers-adding.ts';
 import { SETTINGS_TOOLS } from './settings.ts';
 import { archive, SHELF_TOOLS } from './shelves.ts';
 import { SUPPORT_TOOLS } from './support.ts';
@@ -55,6 +57,8 @@ const TOOLS = [
   ...WORKTREE_TOOLS,
   ...AUTOMATION_TOOLS,
   ...RUN_TOOLS,
+  ...SERVER_ADDING_TOOLS,
+  ...SERVER_TOOLS,
   ...ACCOUNT_TOOLS,
   ...PROCESS_TOOLS,
   ...TIMELINE_TOOLS,

@@ -35,5 +35,5 @@ export function rowsOf<Item, Row>(
 }
 
 /** Tells the caller how to get the next page. */
-export const moreOf = (tool: string, input: object, { cursor }: Pick<Page, 'cursor'>): string | undefined =>
+export const moreOf = (tool: string, input: object, { cursor }: { cursor?: number | string }): string | undefined =>
   cursor === undefined ? undefined : `There is more. Call ${tool} with ${JSON.stringify({ ...input, cursor })}.`;

@@ -6,6 +6,7 @@ import type { CliSpelling, Reply } from '../base/client/contract.ts';
 import type { Toolset } from '../base/client/toolsets.ts';
 import type { Web } from '../base/web.ts';
 import type { WebCache } from '../base/web-cache.ts';
+import type { Registry } from '../registry/registry.ts';
 import type { BugReports } from '../runs/bug-report.ts';
 import type { Retention } from '../runs/retention.ts';
 import type { Runs } from '../runs/runs.ts';
@@ -62,6 +63,7 @@ export interface Services extends SessionsOptions {
   processes: Processes;
   timeline: Timeline;
   desktop: Desktop;
+  registry: Registry;
   web: Web;
   webCache: WebCache;
   daemon: DaemonControl;
@@ -113,6 +115,8 @@ export interface Tool<Input extends z.ZodObject = z.ZodObject, Output extends z.
   lookup?(input: z.output<Input>, services: Services): Lookup;
   /** Set if it is safe to run again when a restart has swallowed its reply. A read always is. */
   repeatable?: boolean;
+  /** Fields that may hold a secret, which a request for approval does not quote. */
+  secretFields?: string[];
   input: Input;
   output: Output;
   /** `verb` defaults to the name in kebab-case. */

@@ -30,6 +30,9 @@ export type Attempt = {
 /** The tool that runs another with these. */
 export const WITH_SETTINGS = 'with_settings';
 
+/** The verb by which an MCP server's script gets the rest of itself from `servers_start`. */
+export const START_SERVER = '__server';
+
 export type CallSettings = { set?: string[]; configDir?: string };
 
 /** The largest JSON-RPC message. It fits the largest allowed text even if JSON must escape every character. */

@@ -182,6 +182,7 @@ export const settingsSchema = z
     'limits.sessions': limit(500, 'Live sessions.').meta({ strict: true }),
     'limits.messageBytes': limit(1024 * 1024, 'Size of one message.', 4 * 1024 * 1024),
     'limits.automations': limit(2000, 'Automations.'),
+    'limits.servers': limit(200, 'Registered MCP servers.', 500),
     'limits.runs': limit(16, 'Runs under way at once. Further ones wait.'),
     'limits.openRuns': limit(5000, 'Runs that are under way or waiting.'),
     'limits.webhookBytes': limit(25 * 1024 * 1024, "Size of a webhook's body.", 100 * 1024 * 1024),

@@ -16,6 +16,8 @@ export interface Platform {
   lacksDisplay(env: Environment): string | undefined;
   /** Undefined where there is no desktop. */
   notification(env: Environment, title: string, body: string): Command | undefined;
+  /** Each takes a URL after it. */
+  browsers: Command[];
   /** Best first. */
   openers(place: Place, env: Environment, folder: string): Command[];
 }
@@ -52,6 +54,7 @@ const asPlainBody = (text: string): string =>
   text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;').replaceAll('\\', '\\\\');
 
 const linux: Platform = {
+  browsers: [['xdg-open'], ['gio', 'open']],
   lacksDisplay: ({ DISPLAY, WAYLAND_DISPLAY }) =>
     DISPLAY || WAYLAND_DISPLAY ? undefined : 'neither DISPLAY nor WAYLAND_DISPLAY is set',
   notification: (env, title, body) =>
@@ -74,6 +77,7 @@ const linux: Platform = {
 const NOTIFY_SCRIPT = ['on run argv', 'display notification (item 2 of argv) with title (item 1 of argv)', 'end run'];
 
 const darwin: Platform = {
+  browsers: [['open']],
   lacksDisplay: ({ SSH_CONNECTION }) => (SSH_CONNECTION ? 'you are logged in over SSH' : undefined),
   notification: (env, title, body) =>
     darwin.lacksDisplay(env)

@@ -1,7 +1,8 @@
-// Opens a session's folder in the owner's file manager, terminal or editor.
+// Opens a session's folder in the owner's file manager, terminal or editor, and a page in their browser.
 import { spawn } from 'node:child_process';
 import { MaestroError } from '../../base/errors.ts';
 import type { Environment } from '../../base/home.ts';
+import { log } from '../../base/log.ts';
 import { findProgram, isFound } from '../../base/programs.ts';
 import { existingFolder } from '../../base/workspaces.ts';
 import type { Caller } from '../caller.ts';
@@ -41,6 +42,16 @@ function launch(program: string, args: string[], cwd: string, env: Environment):
     child.once('exit', (code, signal) => settle(code === 0 ? undefined : `ended with ${signal ?? `code ${code}`}`));
     child.unref();
   });
+}
+
+/** Tells whether there is a browser to start. It does not wait to see what comes of that. */
+export function browse(url: string, env: Environment): boolean {
+  const platform = platformOf();
+  const own = env.BROWSER?.split(':').map((program) => [program.replace(/\s+%s$/, '')]) ?? [];
+  const usual = platform.lacksDisplay(env) ? [] : platform.browsers;
+  const [name, ...words] = [...own, ...usual].find((command) => isInstalled(command, env)) ?? [];
+  if (name) launch(findProgram(name, env, ''), [...words, url], '/', env).catch((error) => log('no browser', error));
+  return name !== undefined;
 }
 
 export async function reveal(

@@ -34,6 +34,11 @@ export class Processes {
     return reap(caller, request, this.#census, this.#parts);
   }
 
+  async end(picks: (owned: Owned) => boolean): Promise<Owned[]> {
+    const search = this.#census.search((owned) => owned.pursued || picks(owned));
+    return endAll(this.#census.reader, search(), search);
+  }
+
   /**
    * Calls `stop` at once, which is to end the sessions' programs, and then ends all that they have ever started.
    * `all` takes in every session that this home has had.

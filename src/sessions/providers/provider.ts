@@ -91,6 +91,10 @@ export interface Stance {
   guest?: string;
 }
 
+/** A registered MCP server: a program that needs no arguments, or a streamable HTTP URL that MAESTRO_TOKEN authorises. */
+export type GivenServer =
+  { name: string; command: string; url?: never } | { name: string; url: string; command?: never };
+
 export interface LaunchContext {
   spec: LaunchSpec;
   /**
@@ -104,6 +108,8 @@ export interface LaunchContext {
   env: Environment;
   mcpUrl: string;
   hookUrl: string;
+  /** Each takes the place of any that the user's settings have by its name. The agent's own rules allow their tools. */
+  servers: GivenServer[];
   home: Home;
   /** An empty, private folder for this process, which is removed when it ends. */
   folder: string;
@@ -281,6 +287,9 @@ export interface Connector {
   /** The agent's own command that adds a stdio server, and the one that must clear an earlier entry first. */
   commands(name: string, server: string[]): { add: string[]; remove?: string[] };
 }
+
+/** How long a first turn may wait for the tools of a registered server that is slow to start. */
+export const SERVER_PATIENCE_MS = 10_000;
 
 /** How long an agent that we launch lets one maestro call last. */
 export const TOOL_TIMEOUT_SECONDS = 3600;

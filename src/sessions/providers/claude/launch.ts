@@ -53,9 +53,13 @@ export function launch(context: LaunchContext): Launch<ClaudeState> {
   const { spec, details, mcpUrl, trusted } = context;
   const { transcript, conversationId } = details;
   const server = { type: 'http', url: mcpUrl, headers, alwaysLoad: true, timeout: TOOL_TIMEOUT_SECONDS * 1000 };
+  const given = context.servers.map(({ name, command, url }) => [
+    name,
+    url ? { type: 'http', url, headers } : { command },
+  ]);
   const flags = {
     settings: JSON.stringify(settingsOf(context)),
-    'mcp-config': JSON.stringify({ mcpServers: { maestro: server } }),
+    'mcp-config': JSON.stringify({ mcpServers: { ...Object.fromEntries(given), maestro: server } }),
     // Resuming a conversation that never reached the disk is fatal.
     resume: transcript ? existsSync(transcript) && transcript : conversationId,
     model: spec.model === '' ? 'default' : spec.model,

@@ -2,9 +2,11 @@
 import { createHash } from 'node:crypto';
 import { realpathSync, statSync } from 'node:fs';
 import type { Mode } from '../../../base/modes.ts';
+import { ROUTE_VARIABLES } from '../../../base/web.ts';
 import { repositoryOf } from '../../../base/workspaces.ts';
+import { MARK } from '../../terminal/mark.ts';
 import { hookCommand } from '../hooks.ts';
-import { type Launch, type LaunchContext, TOOL_TIMEOUT_SECONDS } from '../provider.ts';
+import { type Launch, type LaunchContext, SERVER_PATIENCE_MS, TOOL_TIMEOUT_SECONDS } from '../provider.ts';
 import { codexHome, readConfig } from './home.ts';
 import { type CodexState, HOOK_EVENTS, INITIAL } from './signals.ts';
 import { titlesFromNow } from './titles.ts';
@@ -55,7 +57,10 @@ function usersHookTrust({ account, env }: LaunchContext, config: Record<string, 
   );
 }
 
-function serverSettings({ mcpUrl }: LaunchContext, config: Record<string, unknown>): Record<string, unknown> {
+function serverSettings(
+  { mcpUrl, servers, env }: LaunchContext,
+  config: Record<string, unknown>,
+): Record<string, unknown> {
   const server = {
     url: mcpUrl,
     bearer_token_env_var: 'MAESTRO_TOKEN',
@@ -67,9 +72,26 @@ function serverSettings({ mcpUrl }: LaunchContext, config: Record<string, unknow
     // Makes them plain functions that block, rather than calls from a script that the model has to poll.
     omit_tools_from: ['deferred', 'code_mode'],
   };
-  // Codex merges entries of one name, and refuses the mix of our URL and the command that `maestro connect` registered.
-  if (!('maestro' in Object(config.mcp_servers))) return { 'mcp_servers.maestro': server };
-  return { 'mcp_servers.maestro.enabled': false, 'mcp_servers.maestro_session': server };
+  // Codex gives a command hardly any environment, and a runner such as npx has to reach its registry.
+  const passed = [MARK, ...Object.keys(env).filter((name) => ROUTE_VARIABLES.test(name))];
+  const given = servers.map(({ name, command, url }): [string, object] => [
+    name,
+    url ? { url, bearer_token_env_var: 'MAESTRO_TOKEN' } : { command, env_vars: passed },
+  ]);
+  const taken = Object.keys(Object(config.mcp_servers));
+  // Codex merges entries of one name, and refuses a mix of URL and command, such as ours and that of `maestro connect`.
+  const entries = [...given, ['maestro', server] as const].flatMap(([name, entry]) =>
+    taken.includes(name)
+      ? [
+          [`mcp_servers.${name}.enabled`, false],
+          [`mcp_servers.${name}_session`, entry],
+        ]
+      : [[`mcp_servers.${name}`, entry]],
+  );
+  const patience = given.length > 0 && {
+    mcp_optional_startup_grace_ms: config.mcp_optional_startup_grace_ms ?? SERVER_PATIENCE_MS,
+  };
+  return { ...Object.fromEntries(entries), ...patience };
 }
 
 export function launch(context: LaunchContext): Launch<CodexState> {

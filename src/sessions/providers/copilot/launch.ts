@@ -60,13 +60,17 @@ export function launch(context: LaunchContext): Launch<CopilotState> {
   const { spec, details, env, folder, mcpUrl, trusted } = context;
   writePlugin(context);
   const server = { type: 'http', url: mcpUrl, headers, tools: ['*'], timeout: TOOL_TIMEOUT_SECONDS * 1000 };
+  const given = context.servers.map(({ name, command, url }) => [
+    name,
+    { ...(url ? { type: 'http', url, headers } : { type: 'local', command, args: [] }), tools: ['*'] },
+  ]);
   const resumed = (!details.transcript || existsSync(details.transcript)) && details.conversationId;
   const id = resumed || randomUUID();
   const flags = {
     // --session-id would also resume, but starts afresh where it finds nothing.
     [resumed ? 'resume' : 'session-id']: id,
     'plugin-dir': folder,
-    'additional-mcp-config': JSON.stringify({ mcpServers: { maestro: server } }),
+    'additional-mcp-config': JSON.stringify({ mcpServers: { ...Object.fromEntries(given), maestro: server } }),
     'allow-tool': 'maestro',
     model: spec.model,
     'reasoning-effort': spec.effort,

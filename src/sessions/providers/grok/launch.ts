@@ -35,17 +35,20 @@ const running = (command: string): object[] => [
 ];
 
 /** An agent definition is the only way to give one process hooks and a server. With no body, it keeps Grok's prompt. */
-function writeDefinition({ folder, mcpUrl }: LaunchContext, guards: object[]): string {
+function writeDefinition({ folder, mcpUrl, servers }: LaunchContext, guards: object[]): string {
   const script = join(folder, 'changes.sh');
   replaceFile(script, changesScript(join(folder, 'last')));
   const onChange = running(`. ${shellQuote(script)}`);
   // Grok copies the definition into the conversation's files, so it must not hold the token.
   const server = { url: mcpUrl, bearer_token_env_var: 'MAESTRO_TOKEN', tool_timeout_sec: TOOL_TIMEOUT_SECONDS };
+  const given = servers.map(({ name, command, url }) => ({
+    [name]: url ? { url, bearer_token_env_var: 'MAESTRO_TOKEN' } : { command },
+  }));
   const definition = {
     name: 'maestro',
     description: 'Grok Build in a maestro session',
-    // It takes the place of any other server of this name, Claude Code's included.
-    mcpServers: [{ maestro: server }],
+    // Each takes the place of any other server of its name, Claude Code's included.
+    mcpServers: [{ maestro: server }, ...given],
     hooks: {
       SessionStart: onChange,
       UserPromptSubmit: onChange,

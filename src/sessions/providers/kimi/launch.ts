@@ -5,7 +5,7 @@ import { MaestroError } from '../../../base/errors.ts';
 import type { Mode } from '../../../base/modes.ts';
 import { findProgram, runProgram } from '../../../base/programs.ts';
 import { hookCommand } from '../hooks.ts';
-import { type Launch, type LaunchContext, TOOL_TIMEOUT_SECONDS } from '../provider.ts';
+import { type Launch, type LaunchContext, SERVER_PATIENCE_MS, TOOL_TIMEOUT_SECONDS } from '../provider.ts';
 import { configIn, homeIn } from './accounts.ts';
 import { chooseModel } from './model.ts';
 import { merged, OURS, type Table, tableAt } from './settings.ts';
@@ -20,8 +20,6 @@ export const MARKER = 'KIMI_CODE_SESSION_ID';
 const GUARD = 'KIMI_CODE_DANGEROUS_COMMAND_GUARD';
 const LEAST_NODE = 24;
 const NODE_SCRIPT = '#!/usr/bin/env node';
-/** A first request waits for the MCP servers, by default only two seconds. */
-const SERVERS_PATIENCE_MS = 10_000;
 
 /**
  * Even in `manual`, Kimi Code writes unasked inside a git repository, and runs what a rule of the user's or of a trusted
@@ -53,7 +51,7 @@ function configFor({ spec }: LaunchContext, config: Table): Table {
   const rules = [rule('allow', 'mcp__maestro__*'), ...(mode?.asks ?? []).map((tool) => rule('ask', tool))];
   // A Kimi Code that one of the agent's commands starts inherits these hooks, and must not be taken for the agent.
   const command = `[ -n "$${MARKER}" ] || ${hookCommand(OURS)}`;
-  return merged(merged({ mcp: { startup_wait_ms: SERVERS_PATIENCE_MS } }, config), {
+  return merged(merged({ mcp: { startup_wait_ms: SERVER_PATIENCE_MS } }, config), {
     hooks: [config.hooks ?? [], HOOK_EVENTS.map((event) => ({ event, command }))].flat(),
     permission: { rules: [tableAt(config, 'permission').rules ?? [], rules].flat() },
     ...(mode && { default_permission_mode: mode.permission, default_plan_mode: spec.mode === 'plan' }),
@@ -61,15 +59,19 @@ function configFor({ spec }: LaunchContext, config: Table): Table {
   });
 }
 
-/** An entry of the user's own with our name gives way to the session's. */
-function serversFor({ mcpUrl }: LaunchContext, servers: Table): Table {
+/** An entry of the user's own with one of these names gives way to the session's. */
+function serversFor({ mcpUrl, servers: registered }: LaunchContext, servers: Table): Table {
   const maestro = {
     url: mcpUrl,
     bearerTokenEnvVar: 'MAESTRO_TOKEN',
     toolTimeoutMs: TOOL_TIMEOUT_SECONDS * 1000,
     deferred: false,
   };
-  return { ...servers, mcpServers: { ...tableAt(servers, 'mcpServers'), maestro } };
+  const given = registered.map(({ name, command, url }) => [
+    name,
+    url ? { url, bearerTokenEnvVar: 'MAESTRO_TOKEN' } : { command },
+  ]);
+  return { ...servers, mcpServers: { ...tableAt(servers, 'mcpServers'), ...Object.fromEntries(given), maestro } };
 }
 
 export async function launch(context: LaunchContext): Promise<Launch<KimiState>> {

@@ -53,19 +53,23 @@ function writeTuiSettings({ env, spec, folder }: LaunchContext): string {
 
 function settingsOf(context: LaunchContext): object {
   const { spec, mcpUrl, env } = context;
-  const maestro = {
+  const remote = {
     type: 'remote',
-    url: mcpUrl,
     headers: { Authorization: 'Bearer {env:MAESTRO_TOKEN}' },
     oauth: false,
     enabled: true,
-    timeout: TOOL_TIMEOUT_SECONDS * 1000,
   };
+  const maestro = { ...remote, url: mcpUrl, timeout: TOOL_TIMEOUT_SECONDS * 1000 };
+  const given = context.servers.map(({ name, command, url }) => [
+    name,
+    url ? { ...remote, url } : { type: 'local', command: [command], enabled: true },
+  ]);
+  const mcp = { ...Object.fromEntries(given), maestro };
   // The flag for the model would also change the user's list of recent ones, and so their default.
   const model = spec.model
     ? { model: spec.model, agent: { build: { model: spec.model }, plan: { model: spec.model } } }
     : {};
-  const layers = [permissionSettings(spec.mode), model, { mcp: { maestro }, shell: writeShell(context) }];
+  const layers = [permissionSettings(spec.mode), model, { mcp, shell: writeShell(context) }];
   return layers.reduce<Record<string, unknown>>(merged, inlineSettings(env));
 }
 
