@@ -9,6 +9,7 @@ import { automationRows } from './automations.ts';
 import { fleetRows } from './fleet.ts';
 import type { Row } from './measure.ts';
 import { restRows } from './rest.ts';
+import { serverRows } from './servers.ts';
 import { shellRows } from './shell.ts';
 import { timelineRows } from './timeline.ts';
 import { worktreeRows } from './worktrees.ts';
@@ -41,6 +42,7 @@ try {
   if (wanted('worktrees')) print(await worktreeRows(world, mcp));
   if (wanted('fleet')) print(await fleetRows());
   if (wanted('timeline')) print(await timelineRows());
+  if (wanted('servers')) print(await serverRows());
   if (wanted('automations')) print(await automationRows());
 } finally {
   await world.close();

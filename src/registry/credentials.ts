@@ -3,12 +3,13 @@ import { MaestroError } from '../base/errors.ts';
 import type { Environment } from '../base/home.ts';
 import { parseJson } from '../base/lines.ts';
 import type { Secrets } from '../base/secrets.ts';
-import { type Web, webFetch } from '../base/web.ts';
+import { bodyOf, type Web, webFetch } from '../base/web.ts';
 import { Lanes } from '../base/worktrees/turn-taking.ts';
 import { type Fetch, type Grant, grantSchema, type Protocol, type Remote, type ServerRecord } from './model.ts';
 import { grantSecret, type Servers } from './servers.ts';
 
 const MAX_REDIRECTS = 3;
+const MAX_OAUTH_BYTES = 1024 * 1024;
 
 /** The server wants a sign-in, or a new one. */
 export class NeedsLogin extends MaestroError {
@@ -68,7 +69,14 @@ export class Credentials {
 
   /** For the authorisation server, which gets none of the MCP server's credentials. */
   plainFetch(env: Environment): Fetch {
-    return (url, init) => webFetch(env, url, { ...init, signal: AbortSignal.timeout(this.#web.timeoutMs) });
+    return async (url, init) => {
+      const response = await webFetch(env, url, { ...init, signal: AbortSignal.timeout(this.#web.timeoutMs) });
+      // An MCP server may answer with a stream that never ends.
+      if (response.headers.get('content-type')?.startsWith('text/event-stream')) return response;
+      // The MCP library reads an error only from Node's own kind of response.
+      const body = await bodyOf(response, MAX_OAUTH_BYTES);
+      return new Response(body.length > 0 ? body : null, response);
+    };
   }
 
   /** Fails where the server refuses the credentials, so that no caller sees a 401 or what it quotes. */

@@ -114,7 +114,7 @@ export async function serveDaemon(home: Home, hosts: Hosts): Promise<void> {
   const secrets = new Secrets(home, () => engine.environments.login());
   const automations = new Automations(runParts, runs, secrets);
   const web = new Web(settings);
-  const webCache = new WebCache(web, join(home.stateDir, 'catalogs'));
+  const webCache = new WebCache(web, join(home.stateDir, 'web-cache'));
   const registry = new Registry({ ...parts, secrets, processes, web, webCache }, () => import('./outside/protocol.ts'));
   const callers = new Callers(tree, tokens, settings);
 

@@ -95,7 +95,7 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
     const world = newWorld();
     const usual = await world.mcp(transport);
     const names = (await usual.client.listTools()).tools.map(({ name }) => name);
-    const core = names.filter((name) => !/^(automations|runs)_/.test(name));
+    const core = names.filter((name) => !/^(automations|runs|skills|servers)_/.test(name));
     expect(core.join(' ')).toBe('open send wait read list archive compact swap ask answer finish help query call');
     expect(names).toEqual(expect.arrayContaining(['automations_create', 'runs_wait']));
     expect(names.length).toBeLessThanOrEqual(60);

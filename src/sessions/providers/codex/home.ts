@@ -10,8 +10,8 @@ export const codexHome = (env: Environment): string => env.CODEX_HOME || join(en
 
 export function readConfig(home: string): Record<string, unknown> {
   try {
-    const config = readFileSync(join(home, 'config.toml'));
-    return parse(new TextDecoder().decode(config));
+    const path = join(home, 'config.toml');
+    return existsSync(path) ? parse(new TextDecoder().decode(readFileSync(path))) : {};
   } catch {
     // Codex itself reports a broken file, in better words than ours.
     return {};

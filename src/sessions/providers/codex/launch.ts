@@ -1,9 +1,10 @@
 // Codex's command line. Everything is given per process; none of the user's files is touched.
 import { createHash } from 'node:crypto';
 import { realpathSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import type { Mode } from '../../../base/modes.ts';
 import { ROUTE_VARIABLES } from '../../../base/web.ts';
-import { repositoryOf } from '../../../base/workspaces.ts';
+import { repositoryOf, upwards } from '../../../base/workspaces.ts';
 import { MARK } from '../../terminal/mark.ts';
 import { hookCommand } from '../hooks.ts';
 import { type Launch, type LaunchContext, SERVER_PATIENCE_MS, TOOL_TIMEOUT_SECONDS } from '../provider.ts';
@@ -58,7 +59,7 @@ function usersHookTrust({ account, env }: LaunchContext, config: Record<string, 
 }
 
 function serverSettings(
-  { mcpUrl, servers, env }: LaunchContext,
+  { mcpUrl, servers, env, spec }: LaunchContext,
   config: Record<string, unknown>,
 ): Record<string, unknown> {
   const server = {
@@ -78,16 +79,15 @@ function serverSettings(
     name,
     url ? { url, bearer_token_env_var: 'MAESTRO_TOKEN' } : { command, env_vars: passed },
   ]);
-  const taken = Object.keys(Object(config.mcp_servers));
+  const namesIn = ({ mcp_servers }: Record<string, unknown>): string[] => Object.keys(Object(mcp_servers));
+  const users = namesIn(config);
+  // Codex may not read a project's file at all, so its entries cannot be switched off.
+  const projects = [...upwards(spec.cwd)].flatMap((folder) => namesIn(readConfig(join(folder, '.codex'))));
   // Codex merges entries of one name, and refuses a mix of URL and command, such as ours and that of `maestro connect`.
-  const entries = [...given, ['maestro', server] as const].flatMap(([name, entry]) =>
-    taken.includes(name)
-      ? [
-          [`mcp_servers.${name}.enabled`, false],
-          [`mcp_servers.${name}_session`, entry],
-        ]
-      : [[`mcp_servers.${name}`, entry]],
-  );
+  const entries = [...given, ['maestro', server] as const].flatMap(([name, entry]) => [
+    ...(users.includes(name) ? [[`mcp_servers.${name}.enabled`, false]] : []),
+    [`mcp_servers.${name}${[...users, ...projects].includes(name) ? '_session' : ''}`, entry],
+  ]);
   const patience = given.length > 0 && {
     mcp_optional_startup_grace_ms: config.mcp_optional_startup_grace_ms ?? SERVER_PATIENCE_MS,
   };

@@ -57,10 +57,18 @@ export function ignoredChoice(folder: string, { model, effort }: Choice): string
   return undefined;
 }
 
-export function awaitsPermission(folder: string): boolean {
-  const path = join(folder, 'events.jsonl');
+export const eventsIn = (folder: string): string => join(folder, 'events.jsonl');
+
+function lastEvent(folder: string, type: RegExp): string {
+  const path = eventsIn(folder);
   const size = statSync(path, { throwIfNoEntry: false })?.size;
   const lines = size ? [...readLines(path, Math.max(0, size - EVENTS_TAIL_BYTES))] : [];
-  const last = lines.findLast(({ text }) => /"type":"(permission_re(quested|solved)|turn_ended)"/.test(text));
-  return last?.text.includes('"permission_requested"') ?? false;
+  return lines.findLast(({ text }) => type.test(text))?.text ?? '';
 }
+
+export const awaitsPermission = (folder: string): boolean =>
+  lastEvent(folder, /"type":"(permission_re(quested|solved)|turn_ended)"/).includes('"permission_requested"');
+
+/** Whether every MCP server has connected or failed. A resumed conversation has such a record from each start. */
+export const hasServersSince = (folder: string, since: number): boolean =>
+  Date.parse(/"ts":"([^"]+)"/.exec(lastEvent(folder, /"type":"mcp_init_completed"/))?.[1] ?? '') >= since;

@@ -99,6 +99,7 @@ export function launch(context: LaunchContext): Launch<GrokState> {
     state: {
       store,
       trusted,
+      serversSince: context.servers.length > 0 ? Date.now() : undefined,
       baseMode: baseModeOf(mode, borrowed),
       // A person may have changed either in the conversation that is being woken.
       wanted: resumed && transcript ? undefined : { model, effort },

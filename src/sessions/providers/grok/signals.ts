@@ -6,7 +6,16 @@ import type { Ending } from '../../model.ts';
 import type { Screen } from '../../terminal/protocol.ts';
 import type { Fact, Observation, Signal, Stance } from '../provider.ts';
 import { announcedCard, type Card, describeCard, followCard } from './cards.ts';
-import { type Choice, findFolder, ignoredChoice, readDetails, summaryIn, transcriptIn } from './folder.ts';
+import {
+  type Choice,
+  eventsIn,
+  findFolder,
+  hasServersSince,
+  ignoredChoice,
+  readDetails,
+  summaryIn,
+  transcriptIn,
+} from './folder.ts';
 import { modeInEffect } from './modes.ts';
 import { showsCard, showsReady, showsTrust } from './screen.ts';
 import { type Conversation, completeTurn, endTurn, readOn } from './turns.ts';
@@ -15,6 +24,8 @@ import { type Conversation, completeTurn, endTurn, readOn } from './turns.ts';
 const PATIENCE_MS = {
   /** A first message typed sooner goes without maestro's tools, or with another effort. */
   setup: 5000,
+  /** Or tells the model not to use a registered server. This stays within the default time for a start. */
+  servers: 8000,
   /** For an announced dialog to be drawn and described. One that Grok answers by itself never is. */
   card: 2000,
   /** For the model to be prompted with a subagent's result. */
@@ -46,6 +57,8 @@ export interface GrokState {
   trusted?: boolean;
   asksForTrust?: boolean;
   hasTools?: boolean;
+  /** When it was launched, for as long as registered MCP servers may still be connecting. */
+  serversSince?: number;
   /** Start-up is over. */
   ready?: boolean;
   conversation?: Conversation;
@@ -84,9 +97,13 @@ function withConversation(state: GrokState, { state: conversation, facts = [] }:
   const over = has('ended') && !conversation.turn && conversation.subagents.length === 0;
   const card = state.card && !over ? describeCard(state.card, conversation, state.store) : undefined;
   const wanted = has('started') ? undefined : state.wanted;
-  const ready = state.ready || has('started') || (state.hasTools && !ignoredChoice(conversation.folder, wanted ?? {}));
+  const { folder } = conversation;
+  const connecting = !state.ready && state.serversSince && !hasServersSince(folder, state.serversSince);
+  const serversSince = connecting ? state.serversSince : undefined;
+  const ready =
+    state.ready || has('started') || (state.hasTools && !connecting && !ignoredChoice(folder, wanted ?? {}));
   const stoppedCompacting = has('ended') ? undefined : state.stoppedCompacting;
-  return { state: { ...state, conversation, card, wanted, ready, stoppedCompacting }, facts };
+  return { state: { ...state, conversation, card, wanted, ready, serversSince, stoppedCompacting }, facts };
 }
 
 const catchUp = (state: GrokState): Step =>
@@ -143,12 +160,13 @@ function onScreen(state: GrokState, screen: Screen): Step {
 function dueOf({
   conversation,
   ready,
+  serversSince,
   card,
   look,
   stoppedCompacting,
 }: GrokState): keyof typeof PATIENCE_MS | undefined {
   if (!conversation) return undefined;
-  if (!ready) return 'setup';
+  if (!ready) return serversSince ? 'servers' : 'setup';
   if (card) return card.seen && card.described ? undefined : 'card';
   if (stoppedCompacting) return 'compacted';
   const { turn, subagents, offset } = conversation;
@@ -160,6 +178,7 @@ function onOverdue(state: GrokState): Step {
   const { conversation, card } = state;
   if (!conversation) return { state };
   switch (dueOf(state)) {
+    case 'servers':
     case 'setup':
       return { state: { ...state, ready: true } };
     case 'card':
@@ -213,7 +232,8 @@ export function stance(state: GrokState): Stance {
   const { folder, turn, compacting, offset, limit } = conversation;
   const due = dueOf(state);
   const awaits = due && { what: `${due} ${due === 'quiet' ? offset : (card?.dialog.ref ?? '')}`, ms: PATIENCE_MS[due] };
-  if (!ready) return { activity: 'starting', listening: false, awaits, watches: { file: summaryIn(folder) } };
+  const file = due === 'servers' ? eventsIn(folder) : summaryIn(folder);
+  if (!ready) return { activity: 'starting', listening: false, awaits, watches: { file } };
   return {
     activity: compacting ? 'compacting' : turn || card ? 'working' : 'idle',
     listening: !isBusy(conversation) && !card,

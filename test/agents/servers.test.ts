@@ -1,0 +1,141 @@
+import { randomUUID } from 'node:crypto';
+import { appendFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { TEST_AGENTS } from '../../fixtures/kinds/index.ts';
+import { behindOAuth, browse, EVERYTHING, leaksOf, SMALL, serveEverything } from '../../fixtures/servers/index.ts';
+import { standIns } from '../../fixtures/stand-in.ts';
+import { runs } from '../sessions/processes/support.ts';
+import { agentWorld, jsonIn } from './support.ts';
+
+const echo = (server: string) => ({ maestro: { server, name: 'echo', input: { message: `by ${server}` } } });
+const whoami = (server: string) => ({ maestro: { server, name: 'whoami', input: {} } });
+
+async function start() {
+  const agents = await agentWorld();
+  const { world, mcp, script } = agents;
+  return {
+    ...agents,
+    add: (name: string, ...words: string[]) => world.json(['servers', 'add', name, ...words]),
+    open: (kind: string) => world.open(['--kind', kind, '--trust', '--mode', 'full'], { env: { IS_SANDBOX: '1' } }),
+    /** What the tools gave the model. */
+    async calls(id: string, ...steps: object[]) {
+      const marker = `Call ${randomUUID()}`;
+      script.on(marker, ...steps);
+      expect(await mcp.ask(id, marker)).toMatchObject({ outcome: 'completed' });
+      return (await script.seen(marker, steps.length)).toolResults;
+    },
+  };
+}
+
+describe.each(TEST_AGENTS)('$name', ({ kind }) => {
+  test('calls servers that were registered once, on all three transports and from its first turn', async () => {
+    const { world, script, add, open, calls } = await start();
+    const [key, token] = [randomUUID(), randomUUID()];
+    const [web, old] = await Promise.all([serveEverything(world, 'streamableHttp'), serveEverything(world, 'sse')]);
+    const added = await Promise.all([
+      add('local', '--', EVERYTHING, 'stdio'),
+      add('web', '--url', web, '--token', token),
+      add('old', '--url', old, '--header', `X-Key: ${token}`),
+    ]);
+    expect(added.map(({ transport, status }) => `${transport} ${status}`)).toEqual([
+      'stdio ok',
+      'streamable-http ok',
+      'sse ok',
+    ]);
+    const odd = `$HOME {env:HOME} 'quoted' "twice"`;
+    await add('small', '--no-test', '--env', `API_KEY=${key}`, '--env', 'GREETING=${LANG}', '--', 'node', SMALL, odd);
+    await add('other', '--no-test', '--agents', kind === 'claude' ? 'codex' : 'claude', '--', 'node', SMALL);
+    await add('broken', '--no-test', '--', 'false');
+
+    const id = await open(kind);
+    const [local, byWeb, byOld, small] = await calls(id, echo('local'), echo('web'), echo('old'), whoami('small'));
+    expect([local, byWeb, byOld]).toEqual(
+      ['local', 'web', 'old'].map((name) => expect.stringContaining(`Echo: by ${name}`)),
+    );
+    const started = jsonIn(small);
+    expect(started).toEqual({
+      args: [odd],
+      cwd: world.scratch.cwd,
+      pid: expect.any(Number),
+      GREETING: world.scratch.env.LANG,
+      keyChars: key.length,
+    });
+    expect(leaksOf(world, [key, token])).toEqual([]);
+    expect(JSON.stringify(script.requests)).not.toMatch(new RegExp(`${key}|${token}|other[_-]+whoami`));
+
+    await world.json(['daemon', 'restart']);
+    expect(await calls(id, echo('web'), echo('old'))).toEqual([
+      expect.stringContaining('Echo: by web'),
+      expect.stringContaining('Echo: by old'),
+    ]);
+    expect(await world.json(['servers', 'remove', 'small'])).toEqual({ removed: 'small', stopped: 1 });
+    expect(runs(started.pid)).toBe(false);
+  });
+});
+
+test.each(['claude', 'codex', 'opencode'])(
+  "%s starts though its user's or project's settings have a server's name",
+  async (kind) => {
+    const { world, add, open, calls } = await start();
+    const { scratch } = world;
+    await add('mine', '--no-test', '--', 'node', SMALL, 'registered');
+    await add('ours', '--no-test', '--', 'node', SMALL, 'registered');
+    const url = 'http://127.0.0.1:9/mcp';
+    appendFileSync(join(scratch.home, '.codex/config.toml'), `\n[mcp_servers.mine]\nurl = "${url}"\n`);
+    scratch.write('project/.codex/config.toml', `[mcp_servers.ours]\nurl = "${url}"\n`);
+    const mcpServers = { mine: { type: 'http', url } };
+    scratch.write('.claude/.claude.json', JSON.stringify({ hasCompletedOnboarding: true, mcpServers }));
+    scratch.write('project/opencode.json', JSON.stringify({ mcp: { mine: { type: 'remote', url } } }));
+    const suffix = kind === 'codex' ? '_session' : '';
+    const results = await calls(await open(kind), whoami(`mine${suffix}`), whoami(`ours${suffix}`));
+    expect(results.map((text) => jsonIn(text).args)).toEqual([['registered'], ['registered']]);
+  },
+);
+
+test('an OAuth sign-in reaches a running agent, is renewed as it expires, and says when it is over', async () => {
+  const { world, mcp, add, open, calls } = await start();
+  const { url, control } = await behindOAuth(world, await serveEverything(world, 'streamableHttp'));
+  expect(await add('guarded', '--url', url)).toMatchObject({ status: 'needs-login', auth: 'none' });
+
+  const desktop = standIns(world.scratch, 'xdg-open', 'open');
+  const login = world.cli(['servers', 'login', 'guarded'], { env: { ...desktop.env, BROWSER: undefined } });
+  const [opened] = await desktop.runs(({ length }) => length > 0);
+  expect(await browse(opened.args[0])).toContain('signed in to guarded');
+  const { stdout, stderr } = await login;
+  expect(JSON.parse(stdout)).toMatchObject({ signedIn: true, ok: true, server: expect.stringContaining('everything') });
+  expect(stderr).toContain(opened.args[0]);
+
+  const id = await open('claude');
+  const answers = [expect.stringContaining('Echo: by guarded')];
+  expect(await calls(id, echo('guarded'))).toEqual(answers);
+  await control({ ahead: 4000 });
+  await world.json(['daemon', 'restart']);
+  const tests = [1, 2, 3].map(() => world.json(['servers', 'test', 'guarded']));
+  expect(await calls(id, echo('guarded'))).toEqual(answers);
+  expect((await Promise.all(tests)).map(({ ok }) => ok)).toEqual([true, true, true]);
+  const { renewals, tokens } = await control({ ahead: 100_000 });
+  expect(renewals).toBe(1);
+  expect(leaksOf(world, tokens)).toEqual([]);
+
+  expect(await calls(id, echo('guarded'))).toEqual([expect.stringContaining('maestro servers login guarded')]);
+  expect((await world.json(['servers', 'list']))[1]).toMatchObject({ name: 'guarded', status: 'needs-login' });
+  const again = await world.json(['servers', 'login', 'guarded', '--no-browser', '--no-wait']);
+  const stdin = await browse(again.url, /\/callback\?/);
+  const forged = await world.cli(['servers', 'login', 'guarded', '--redirect', stdin.replace('state=', 'state=x')]);
+  expect(forged).toMatchObject({ code: 2, stderr: expect.stringContaining('not the address') });
+  expect(await world.json(['servers', 'login', 'guarded', '--redirect', '-'], { stdin })).toMatchObject({ ok: true });
+  expect(await calls(id, echo('guarded'))).toEqual(answers);
+
+  // A token whose time is nearly up is renewed before the server has to refuse it.
+  await control({ ahead: 104_000, life: 2 });
+  await world.json(['servers', 'test', 'guarded']);
+  const before = await control({ life: 3600, ahead: 103_000 });
+  await expect
+    .poll(async () => (await mcp.call('servers_test', { name: 'guarded' })).ok && (await control()).renewals)
+    .toBeGreaterThan(before.renewals);
+  expect((await control()).refusals).toBe(before.refusals);
+
+  expect(await world.json(['servers', 'logout', 'guarded'])).toMatchObject({ status: 'needs-login', auth: 'none' });
+  expect((await world.cli(['servers', 'test', 'guarded'])).code).toBe(1);
+});
