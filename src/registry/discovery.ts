@@ -11,7 +11,7 @@ const MAX_FOLDERS = 20_000;
 const PASSED_OVER = /^(node_modules|\.git|\.venv|venv|vendor|target|\.cache)$/;
 
 const MANIFEST =
-  /\/(\.?mcp\.jsonc?|[^/]*\.mcp\.json|mcp[-_](server|config)\.json|claude_desktop_config\.json|server\.json|opencode\.jsonc?|\.codex\/config\.toml|\.(gemini|zed|vscode)\/settings\.json)$/i;
+  /\/(\.?mcp\.jsonc?|[^/]*\.(mcp|server)\.json|mcp[-_](server|config)\.json|claude_desktop_config\.json|server\.json|opencode\.jsonc?|\.codex\/config\.toml|\.(gemini|zed|vscode)\/settings\.json)$/i;
 
 export type Found = Entry & { file: string };
 

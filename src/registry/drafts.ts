@@ -14,6 +14,9 @@ const MAX_NAME_CHARS = 40;
 const RESERVED = /^maestro([_-]|$)/i;
 const VARIABLE_NAME = /^[a-z_]\w*$/i;
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
+/** These run what the folder that they start in tells them to. */
+const RUNS_THE_PROJECT =
+  /^((npm|pnpm|yarn|bun|uv|poetry|pipenv|cargo|go|dotnet) (-\S+ )*(run|start)|deno task|bundle exec|make|just|(node|bun|tsx) \.)( |$)/;
 const WORD = /(?:"[^"]*"|'[^']*'|\S)+/g;
 
 export const invalid = (message: string): MaestroError => new MaestroError('invalid_input', message);
@@ -94,7 +97,9 @@ function checkedLocal(local: Local, folder: string, secrets: string[]): Local {
     throw invalid('Its command or environment holds a NUL character.');
   const fixed = (path: string, from: string): string =>
     /^(\$\{|~(\/|$))/.test(path) ? path.replace(/^~/, reference('HOME')) : resolve(from, path);
-  const needsFolder = args.some((word) => isFileIn(folder, word));
+  const needsFolder =
+    RUNS_THE_PROJECT.test([basename(command), ...args].join(' ')) ||
+    args.some((word) => /^(--[\w-]+=)?\.\.?\/./.test(word) || isFileIn(folder, word));
   const cwd = local.cwd ? fixed(local.cwd, folder) : needsFolder ? folder : undefined;
   const program = command.includes('/') && !hasVariables(cwd ?? '') ? fixed(command, cwd ?? folder) : command;
   return withQuietContainer({ transport: 'stdio', command: program, args, env: local.env, cwd }, secrets);

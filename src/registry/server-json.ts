@@ -22,11 +22,11 @@ export interface Choices {
 const inputs = z.array(inputSchema).nullish();
 
 const packageSchema = z.object({
-  registryType: z.string(),
+  registryType: z.string().trim().toLowerCase(),
   identifier: z.string(),
   version: z.string().nullish(),
   registryBaseUrl: z.string().nullish(),
-  transport: z.object({ type: z.string() }).nullish(),
+  transport: z.object({ type: z.string().trim().toLowerCase() }).nullish(),
   runtimeArguments: inputs,
   packageArguments: inputs,
   environmentVariables: inputs,

@@ -3,6 +3,7 @@ import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { TEST_AGENTS } from '../../fixtures/kinds/index.ts';
+import type { Scratch } from '../../fixtures/scratch.ts';
 import { behindOAuth, browse, EVERYTHING, leaksOf, SMALL, serveEverything } from '../../fixtures/servers/index.ts';
 import { standIns } from '../../fixtures/stand-in.ts';
 import { runs } from '../sessions/processes/support.ts';
@@ -10,6 +11,17 @@ import { agentWorld, jsonIn } from './support.ts';
 
 const echo = (server: string) => ({ maestro: { server, name: 'echo', input: { message: `by ${server}` } } });
 const whoami = (server: string) => ({ maestro: { server, name: 'whoami', input: {} } });
+
+/** The user's and the project's own settings have other servers under two of the names. */
+function takeNames({ home, write }: Scratch) {
+  const url = 'http://127.0.0.1:9/mcp';
+  appendFileSync(join(home, '.codex/config.toml'), `\n[mcp_servers.small]\nurl = "${url}"\n`);
+  write('project/.codex/config.toml', `[mcp_servers.local]\nurl = "${url}"\n`);
+  const mcpServers = { small: { type: 'http', url } };
+  write('.claude/.claude.json', JSON.stringify({ hasCompletedOnboarding: true, mcpServers }));
+  write('project/opencode.json', JSON.stringify({ mcp: { small: { type: 'remote', url } } }));
+  for (const file of ['.kimi-code/mcp.json', '.copilot/mcp-config.json']) write(file, JSON.stringify({ mcpServers }));
+}
 
 async function start() {
   const agents = await agentWorld();
@@ -47,9 +59,12 @@ describe.each(TEST_AGENTS)('$name', ({ kind }) => {
     await add('small', '--no-test', '--env', `API_KEY=${key}`, '--env', 'GREETING=${LANG}', '--', 'node', SMALL, odd);
     await add('other', '--no-test', '--agents', kind === 'claude' ? 'codex' : 'claude', '--', 'node', SMALL);
     await add('broken', '--no-test', '--', 'false');
+    takeNames(world.scratch);
 
     const id = await open(kind);
-    const [local, byWeb, byOld, small] = await calls(id, echo('local'), echo('web'), echo('old'), whoami('small'));
+    const suffix = kind === 'codex' ? '_session' : '';
+    const steps = [echo(`local${suffix}`), echo('web'), echo('old'), whoami(`small${suffix}`)];
+    const [local, byWeb, byOld, small] = await calls(id, ...steps);
     expect([local, byWeb, byOld]).toEqual(
       ['local', 'web', 'old'].map((name) => expect.stringContaining(`Echo: by ${name}`)),
     );
@@ -73,25 +88,6 @@ describe.each(TEST_AGENTS)('$name', ({ kind }) => {
     expect(runs(started.pid)).toBe(false);
   });
 });
-
-test.each(['claude', 'codex', 'opencode'])(
-  "%s starts though its user's or project's settings have a server's name",
-  async (kind) => {
-    const { world, add, open, calls } = await start();
-    const { scratch } = world;
-    await add('mine', '--no-test', '--', 'node', SMALL, 'registered');
-    await add('ours', '--no-test', '--', 'node', SMALL, 'registered');
-    const url = 'http://127.0.0.1:9/mcp';
-    appendFileSync(join(scratch.home, '.codex/config.toml'), `\n[mcp_servers.mine]\nurl = "${url}"\n`);
-    scratch.write('project/.codex/config.toml', `[mcp_servers.ours]\nurl = "${url}"\n`);
-    const mcpServers = { mine: { type: 'http', url } };
-    scratch.write('.claude/.claude.json', JSON.stringify({ hasCompletedOnboarding: true, mcpServers }));
-    scratch.write('project/opencode.json', JSON.stringify({ mcp: { mine: { type: 'remote', url } } }));
-    const suffix = kind === 'codex' ? '_session' : '';
-    const results = await calls(await open(kind), whoami(`mine${suffix}`), whoami(`ours${suffix}`));
-    expect(results.map((text) => jsonIn(text).args)).toEqual([['registered'], ['registered']]);
-  },
-);
 
 test('an OAuth sign-in reaches a running agent, is renewed as it expires, and says when it is over', async () => {
   const { world, mcp, add, open, calls } = await start();

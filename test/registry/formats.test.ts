@@ -67,6 +67,15 @@ describe("other programs' settings", () => {
     });
   });
 
+  test.each([
+    ['npm run serve', '/work'],
+    ['uv --directory ./server run main', '/work'],
+    ['node .', '/work'],
+    ['npx -y files .', undefined],
+  ])('"%s" starts in %s', (command, cwd) => {
+    expect(definitionIn(JSON.stringify({ a: { command } })).cwd).toBe(cwd);
+  });
+
   test('any JSON gives entries or a message, and any name a usable one or none', () => {
     const keys = fc.constantFrom('mcpServers', 'mcp', 'command', 'args', 'url', 'env', 'type', 'name', 'packages', 'a');
     const leaf = fc.constantFrom('', 'a b', 'http://a.test', '${A}', 'sse', 1, null, true, [], ['a'], [{}]);
