@@ -28,8 +28,8 @@ const { outputFiles } = await build({
   lineLimit: 200,
   // jsonc-parser's CommonJS build cannot be bundled.
   alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
-  // The last two are large and seldom needed, and a bundle's whole source stays in memory.
-  external: ['node-pty', 'keytar', 'undici', 'yaml'],
+  // The last three are large and seldom needed, and a bundle's whole source stays in memory.
+  external: ['node-pty', 'keytar', 'undici', 'yaml', 'markdown-it'],
   // bin/load.js gives a bundle `require`, and no `import()`.
   supported: { 'dynamic-import': false },
   loader: { '.md': 'text' },

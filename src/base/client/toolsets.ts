@@ -8,6 +8,7 @@ const TOOLSETS = [
   'windows',
   'automations',
   'runs',
+  'workflows',
   'skills',
   'prompts',
   'servers',

@@ -1,11 +1,14 @@
 // Every setting, with its type, its default and who may give it.
 import * as z from 'zod';
 import { MODES } from '../modes.ts';
+import { RUN_SETTINGS } from './runs.ts';
 
 /** What `.meta()` may say of a key. One with no marks is the user's alone to give. */
 export interface Marks extends z.GlobalMeta {
   /** A project's files may give it. Whoever acts on a command or a mode from there must get the owner's approval. */
   project?: boolean;
+  /** A project's value for it counts only once the owner has approved that. */
+  approval?: boolean;
   /** It gives no power and names no command, so an agent with write access may change it unasked. */
   harmless?: boolean;
   /** It guards the start of new work, so reading it fails while the user's files have a mistake. */
@@ -176,6 +179,7 @@ export const settingsSchema = z
       .default(30)
       .describe('How long a request to a catalog, a download or the test of an MCP server may take.')
       .meta({ harmless: true }),
+    ...RUN_SETTINGS,
     'limits.depth': limit(4, 'Levels in the session tree.').meta({ strict: true }),
     'limits.children': limit(16, 'Live children of one session.').meta({ strict: true }),
     'limits.agents': limit(64, 'Agents running at once.'),
