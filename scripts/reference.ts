@@ -3,6 +3,7 @@ import type { ToolCard } from '../src/base/client/contract.ts';
 import { descriptionOf } from '../src/base/settings/catalog.ts';
 import { KEYS } from '../src/base/settings/table.ts';
 import { meaningOf, spellingOf, usageOf } from '../src/cli/help.ts';
+import { withRunFlags } from '../src/cli/run/words.ts';
 import { LOCAL_VERBS } from '../src/cli/verbs.ts';
 import { RESOURCES } from '../src/resources/resources.ts';
 import { cardOf } from '../src/tools/cards.ts';
@@ -22,7 +23,7 @@ const page = (...parts: (string | undefined)[]): string => `${parts.filter(Boole
 
 function section(card: ToolCard, tool?: Tool): (string | undefined)[] {
   const inputs = card.fields.map((field) => [
-    ...(tool ? [code(field.name) + (field.required ? ' (required)' : '')] : []),
+    ...(tool ? [field.local ? '' : code(field.name) + (field.required ? ' (required)' : '')] : []),
     card.cli.hidden ? '' : code(spellingOf(card, field)),
     meaningOf(card, field),
   ]);
@@ -54,7 +55,7 @@ export function referencePages(): Record<string, string> {
       NOTICE,
       'Each tool is also a CLI verb. [cli.md](cli.md) and [mcp.md](mcp.md) give the rules that they share, and\n[rights.md](rights.md) explains access.',
       '## Tools',
-      ...[...CATALOG.values()].flatMap((tool) => section(cardOf(tool), tool)),
+      ...[...CATALOG.values()].flatMap((tool) => section(withRunFlags(cardOf(tool)), tool)),
       '## Verbs with no tool',
       ...LOCAL_VERBS.flatMap((card) => section(card)),
       '## Resources',

@@ -1,11 +1,17 @@
 // What verbs do. Most make one tool call; these others act on this side of the socket, or may find no daemon to call.
-import { callOnce } from '../base/client/client.ts';
 import type { Reply } from '../base/client/contract.ts';
 import type { Home } from '../base/home.ts';
 import { CONFIG_ACTIONS } from './config.ts';
+import type { RunAction } from './run/actions.ts';
 import { login } from './servers.ts';
 
-type Action = (home: Home, input: Reply) => Promise<Reply | undefined> | undefined;
+/** A number is the exit code of one that has printed for itself. */
+type Action = (home: Home, input: Reply, json: boolean) => Promise<Reply | number | undefined> | undefined;
+
+export const runAction =
+  (name: RunAction): Action =>
+  async (home, input, json) =>
+    (await import('./run/actions.ts')).act(name, home, input, json);
 
 const daemon = (): Promise<typeof import('./daemon.ts')> => import('./daemon.ts');
 
@@ -24,10 +30,13 @@ export const LOCAL_ACTIONS: Record<string, Action> = {
   'daemon install': async (home) => (await import('./daemon-install.ts')).install(home),
   'daemon uninstall': async (home) => (await import('./daemon-install.ts')).uninstall(home),
   attach: async (home, input) => (await import('./attach/attach.ts')).attach(home, input),
-  'runs join': async (home, input) =>
-    (await import('./attach/attach.ts')).attach(home, {
-      target: String((await callOnce(home, 'runs_open', input)).id),
-    }),
+  run: runAction('run'),
+  plan: runAction('plan'),
+  start: runAction('start'),
+  init: runAction('init'),
+  sample: runAction('sample'),
+  'runs resume': runAction('resume'),
+  'runs join': runAction('join'),
   'servers login': login,
   mcp: async (home, { toolsets }) =>
     (await import('./bridge.ts')).bridge(home, toolsets === undefined ? undefined : String(toolsets)),

@@ -37,6 +37,7 @@ function unknownFlag(card: ToolCard, word: string): UsageError {
  */
 function separate(card: ToolCard, argv: string[]): { flags: string[]; positionals: string[] } {
   const fields = new Map([...card.fields, ...COMMON_FLAGS].map((field) => [`--${kebab(field.name)}`, field]));
+  for (const field of card.fields) if (field.short) fields.set(`-${field.short}`, field);
   const flags: string[] = [];
   const positionals: string[] = [];
   const words = [...argv];

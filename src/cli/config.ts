@@ -6,6 +6,7 @@ import { MaestroError } from '../base/errors.ts';
 import type { Home } from '../base/home.ts';
 import { UsageError } from './arguments.ts';
 import { printError } from './output.ts';
+import { mayBeRun } from './run/words.ts';
 
 const FLAGS_AS_VERBS = new Map([
   ['--reset', ['settings', 'reset']],
@@ -22,13 +23,15 @@ function split(word: string): [string, string | undefined] {
 
 /**
  * Acts on the flags that any verb may have, and gives the words that are left. They count only before the verb, where
- * no message can be, and anywhere among the words of `config` and `settings`.
+ * no message can be, and anywhere among the words of `config`, `settings` and a plan's run.
  */
 export function takeConfigFlags(argv: string[]): string[] {
   const words = [...argv];
   const rest: string[] = [];
   const settings: CallSettings = {};
-  while (words.length > 0 && words[0] !== '--' && ['config', 'settings', undefined].includes(rest[0])) {
+  const takesThem = (first?: string): boolean =>
+    first === undefined || ['config', 'settings'].includes(first) || mayBeRun(first);
+  while (words.length > 0 && words[0] !== '--' && takesThem(rest[0])) {
     const word = words.shift() ?? '';
     const [name, attached] = split(word);
     const verb = rest.length === 0 && FLAGS_AS_VERBS.get(name);

@@ -10,7 +10,7 @@ export const widthOf = (text: string): number => measure(text, {}, WIDTHS).width
 let graphemes: Intl.Segmenter | undefined;
 
 /** The library's own cut can overshoot, and split a character. */
-function charactersOf(text: string): string[] {
+export function charactersOf(text: string): string[] {
   graphemes ??= new Intl.Segmenter();
   return Array.from(graphemes.segment(text), ({ segment }) => segment);
 }

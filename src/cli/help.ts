@@ -11,6 +11,7 @@ const HEADINGS: Record<string, string> = {
   windows: 'Windows',
   automations: 'Automations',
   runs: 'Runs',
+  workflows: 'Workflows',
   accounts: 'Accounts',
   processes: 'Processes',
   settings: 'Settings',
@@ -19,7 +20,14 @@ const HEADINGS: Record<string, string> = {
 };
 
 /** Where the verbs that have no tool are shown, by their first word. */
-const LOCAL_GROUPS: Record<string, string> = { tree: 'core', attach: 'core', runs: 'runs' };
+const LOCAL_GROUPS: Record<string, string> = {
+  tree: 'core',
+  attach: 'core',
+  runs: 'runs',
+  start: 'runs',
+  init: 'runs',
+  sample: 'runs',
+};
 
 const groupOf = ({ toolset, verb }: ToolCard): string =>
   toolset === 'local' ? (LOCAL_GROUPS[verb.split(' ')[0] ?? ''] ?? 'daemon') : toolset;
@@ -33,10 +41,10 @@ export function usageOf(card: ToolCard): string {
   return ['maestro', card.verb, ...words, ...(flagsOf(card).length > 0 ? ['[flags]'] : [])].join(' ');
 }
 
-export function spellingOf(card: ToolCard, { name, type }: Field): string {
+export function spellingOf(card: ToolCard, { name, type, short }: Field): string {
   if (card.cli.positionals?.includes(name)) return `<${name}>`;
   if (name === card.cli.several) return `<${card.cli.positionals?.at(-1)}>...`;
-  return `--${kebab(name)}${type === 'boolean' ? '' : ` <${type === 'number' ? 'number' : 'text'}>`}`;
+  return `${short ? `-${short}, ` : ''}--${kebab(name)}${type === 'boolean' ? '' : ` <${type === 'number' ? 'number' : 'text'}>`}`;
 }
 
 export function meaningOf(card: ToolCard, { name, description, choices }: Field): string {
@@ -82,6 +90,8 @@ function overviewHelp(verbs: ToolCard[], width: number): string {
 
 ${groups.join('\n\n')}
 
+"maestro <plan.md>" runs a plan, and the flags of "run" need no verb either.
+"maestro --plan <description>" has a plan written.
 "maestro help <verb>" explains a verb, and "maestro help --all" every one.
 "maestro help <words>" searches the manual.
 Before a verb, for that call: --set <key>=<value>, --config-dir <dir>.

@@ -3,6 +3,8 @@ import type { Reply } from '../base/client/contract.ts';
 import { columns, indent, wrapped } from './grid.ts';
 import { doctorView, statusView } from './health-views.ts';
 import type { Display } from './output.ts';
+import { reportText } from './run/reports.ts';
+import type { Run } from './run/shapes.ts';
 import { table } from './table.ts';
 import { timelineView } from './timeline-view.ts';
 import { treeView } from './tree-view.ts';
@@ -107,6 +109,7 @@ function briefSessions(rows: Reply[]): Reply[] {
 /** `what` names the items, if the value is a list. */
 export function forPeople(value: unknown, verb: string, what: string, display: Display): string {
   const { width } = display;
+  if (isRecord(value) && isRecord(value.plan) && 'trigger' in value) return reportText(value as Run);
   if (isRecord(value) && 'matched' in value && 'trigger' in value) return runOutcome(value);
   if (isRecord(value) && 'matched' in value)
     return (isRecordList(value.sessions) ? value.sessions : [value]).map(outcome).join('\n\n');

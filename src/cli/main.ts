@@ -5,10 +5,11 @@ import { type Reply, START_SERVER, type ToolCard } from '../base/client/contract
 import { errnoOf, MaestroError, messageOf } from '../base/errors.ts';
 import { findHome } from '../base/home.ts';
 import { version } from '../base/install.ts';
-import { LOCAL_ACTIONS } from './actions.ts';
+import { LOCAL_ACTIONS, runAction } from './actions.ts';
 import { parseArguments, UsageError } from './arguments.ts';
 import { takeConfigFlags } from './config.ts';
-import { outputWidth, print, printError, printReply } from './output.ts';
+import { isTerminal, outputWidth, print, printError, printReply } from './output.ts';
+import { inRunWords } from './run/words.ts';
 import { inServerWords } from './servers.ts';
 import { respell } from './spelling.ts';
 import { COMPLETE, findVerb, verbsOf } from './verbs.ts';
@@ -51,8 +52,8 @@ async function runVerb(verbs: ToolCard[], argv: string[]): Promise<number> {
   const home = findHome();
   const local = LOCAL_ACTIONS[card.verb];
   try {
-    const reply = await (local ? local(home, input) : callOnce(home, card.name, input));
-    if (!reply) return EXIT.done;
+    const reply = await (local ? local(home, input, json) : callOnce(home, card.name, input));
+    if (typeof reply !== 'object') return reply ?? EXIT.done;
     await printReply(reply, card, json);
     return exitCodeOf(card, reply);
   } catch (error) {
@@ -60,9 +61,12 @@ async function runVerb(verbs: ToolCard[], argv: string[]): Promise<number> {
   }
 }
 
-async function main(argv: string[]): Promise<number> {
+async function main(given: string[]): Promise<number> {
   const verbs = verbsOf(BUILT_CARDS);
+  const argv = inRunWords(verbs, given);
   const [first, ...others] = argv;
+  const joined = first === undefined && isTerminal() && (await runAction('joinActive')(findHome(), {}, false));
+  if (typeof joined === 'number') return joined;
   if (first === undefined || (first === '--json' && others.length === 0)) return runVerb(verbs, ['tree', ...argv]);
   if (first === '--version' || first === '-v') print(version());
   else if (first === COMPLETE) print(await (await import('./completions/answer.ts')).answer(verbs, others));

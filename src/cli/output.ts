@@ -18,7 +18,7 @@ export interface Display {
 /** What an agent or a command wrote must not act on the reader's terminal. */
 export const harmless = (text: string): string => text.replace(/[\x00-\x08\x0b-\x1f\x7f-\x9f]/g, '');
 
-const isTerminal = (): boolean => fstatSync(STDOUT).isCharacterDevice() && process.stdout.isTTY;
+export const isTerminal = (): boolean => fstatSync(STDOUT).isCharacterDevice() && process.stdout.isTTY;
 
 function harmlessThroughout(value: unknown): unknown {
   if (typeof value === 'string') return harmless(value);
@@ -29,8 +29,20 @@ function harmlessThroughout(value: unknown): unknown {
 
 export const outputWidth = (): number => (isTerminal() ? process.stdout.columns || USUAL_WIDTH : Infinity);
 
+let colourOff = false;
+
+export function switchColourOff(): void {
+  colourOff = true;
+}
+
+export function wantsColour(): boolean {
+  const { FORCE_COLOR, NO_COLOR, TERM } = process.env;
+  if (colourOff || NO_COLOR) return false;
+  return FORCE_COLOR ? !/^(0|false)$/.test(FORCE_COLOR) : isTerminal() && TERM !== 'dumb';
+}
+
 function display(): Display {
-  const coloured = !process.env.NO_COLOR && process.env.TERM !== 'dumb';
+  const coloured = wantsColour();
   return {
     width: outputWidth(),
     paint: (colour, text) => (coloured && colour ? `\x1b[${COLOURS[colour]}m${text}\x1b[0m` : text),
@@ -38,7 +50,7 @@ function display(): Display {
 }
 
 /** Setting up `process.stdout` takes longer than a short verb's call, so it serves only a pipe that is full. */
-function writeLine(text: string): void {
+export function writeLine(text: string): void {
   let rest = Buffer.from(`${text}\n`);
   try {
     while (rest.length > 0) rest = rest.subarray(writeSync(STDOUT, rest));

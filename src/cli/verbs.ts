@@ -3,6 +3,7 @@ import { distance } from 'fastest-levenshtein';
 import type { Field, ToolCard } from '../base/client/contract.ts';
 import { UsageError } from './arguments.ts';
 import { CONFIG_VERBS } from './config.ts';
+import { GUIDED_VERBS, withRunFlags } from './run/words.ts';
 
 function localVerb(verb: string, summary: string, fields: Omit<Field, 'required'>[] = []): ToolCard {
   const optional = fields.map((field) => ({ ...field, required: false }));
@@ -21,7 +22,10 @@ const VERBOSE: Omit<Field, 'required'> = {
 };
 
 export const LOCAL_VERBS: ToolCard[] = [
-  localVerb('tree', 'Show the sessions by project, and who needs you. It is what "maestro" alone does.'),
+  localVerb(
+    'tree',
+    'Show the sessions by project, and who needs you. "maestro" alone does so, unless a plan is running here.',
+  ),
   {
     ...localVerb('attach', "Watch and type in a session's terminal. Ctrl-^ d detaches, and Ctrl-^ ? shows the keys.", [
       { name: 'target', type: 'string', description: 'Default: one that needs input, the one in focus, or a list.' },
@@ -30,10 +34,11 @@ export const LOCAL_VERBS: ToolCard[] = [
     cli: { positionals: ['target'] },
   },
   {
-    ...localVerb('runs join', "Attach to a run's session."),
+    ...localVerb('runs join', "Follow a plan's run, or attach to the session of any other run."),
     fields: [{ name: 'run', type: 'string', required: true, description: "A run's id, or its start." }],
     cli: { positionals: ['run'] },
   },
+  ...GUIDED_VERBS,
   ...CONFIG_VERBS,
   localVerb('daemon start', 'Start the daemon, by its unit if it has one. Any other verb does so when it needs to.', [
     VERBOSE,
@@ -62,7 +67,10 @@ export const LOCAL_VERBS: ToolCard[] = [
   ]),
 ];
 
-export const verbsOf = (cards: ToolCard[]): ToolCard[] => [...cards.filter(({ cli }) => !cli.hidden), ...LOCAL_VERBS];
+export const verbsOf = (cards: ToolCard[]): ToolCard[] => [
+  ...cards.filter(({ cli }) => !cli.hidden).map(withRunFlags),
+  ...LOCAL_VERBS,
+];
 
 const MAX_SUGGESTIONS = 8;
 

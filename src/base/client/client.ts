@@ -36,6 +36,8 @@ export class Client {
   readonly #waiting = new Map<Message['id'], (response: Message) => void>();
   /** By progress token. */
   readonly #streams = new Map<unknown, (message: string) => void>();
+  /** By the URI of a resource. */
+  readonly #watchers = new Map<unknown, () => void>();
   #lastId = 0;
 
   constructor(home: Home) {
@@ -89,6 +91,20 @@ export class Client {
     }
   }
 
+  /** Gives a resource's text now and after each change, while it can be read, until the returned function is called. */
+  watch(uri: string, receive: (text: string) => void): () => void {
+    const read = async (): Promise<void> => {
+      const { result } = await this.#request('resources/read', { uri });
+      const text = (result as { contents: { text: string }[] } | undefined)?.contents[0]?.text;
+      if (text !== undefined && this.#watchers.get(uri) === read) receive(text);
+    };
+    this.#watchers.set(uri, read);
+    void this.#request('resources/subscribe', { uri }).then(read);
+    return () => {
+      if (this.#watchers.delete(uri)) void this.#request('resources/unsubscribe', { uri });
+    };
+  }
+
   close(): void {
     this.#link.close();
   }
@@ -106,6 +122,7 @@ export class Client {
   #receive(message: Message): void {
     const { id, method, params } = message;
     if (method === 'notifications/progress') this.#streams.get(params?.progressToken)?.(String(params?.message));
+    if (method === 'notifications/resources/updated') this.#watchers.get(params?.uri)?.();
     this.#waiting.get(id)?.(message);
     this.#waiting.delete(id);
   }

@@ -69,6 +69,10 @@ export interface Field {
   required: boolean;
   description: string;
   choices?: string[];
+  /** The letter of its short flag. */
+  short?: string;
+  /** The CLI acts on it, and the tool does not have it. */
+  local?: boolean;
 }
 
 export interface CliSpelling {

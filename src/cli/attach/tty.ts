@@ -24,6 +24,8 @@ export class Tty {
   undo: string | undefined;
   readonly #listener: TtyListener;
   readonly #reader: KeyReader;
+  /** Takes off the listeners that would be in the way of a prompt, or of another Tty. */
+  #release = (): void => {};
   #taken = false;
   #restored = false;
 
@@ -60,7 +62,8 @@ export class Tty {
     this.write(`${RESET_TERMINAL}${RESTORE_TITLE}\r\n\x1b[J`);
     this.#restored = true;
     this.#reader.stop();
-    process.stdin.setRawMode(false).pause();
+    process.stdin.setRawMode(false).setEncoding('utf8').pause();
+    this.#release();
   }
 
   #take(): void {
@@ -81,7 +84,12 @@ export class Tty {
       this.#listener.disturbed();
     });
     this.#makeRaw();
-    stdin.setEncoding('latin1').on('data', (bytes: string) => this.#reader.push(bytes));
+    const read = (bytes: string): void => this.#reader.push(bytes);
+    stdin.setEncoding('latin1').on('data', read).resume();
+    this.#release = () => {
+      stdin.off('data', read);
+      for (const signal of ENDING_SIGNALS) process.off(signal, leave);
+    };
     stdin.once('end', () => leave('SIGHUP'));
     stdout.write(SAVE_TITLE);
   }

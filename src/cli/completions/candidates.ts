@@ -1,6 +1,7 @@
 // What may come next on a command line, from the verbs' cards.
 import type { Field, ToolCard } from '../../base/client/contract.ts';
 import { flagsOf, kebab } from '../arguments.ts';
+import { standsForRun, verblessFlags } from '../run/words.ts';
 import { type Candidate, type Lister, listerOf } from './listers.ts';
 
 /** `lead` is the part of the current word that is already settled, as in `--kind=`. */
@@ -13,7 +14,7 @@ export type Expected = { lead: string } & (
 /** By the name of a field. */
 const PATHS = [
   ['folders', /^(cwd|dir|folder|project|worktree)$|(Dir|Root)$/],
-  ['files', /^(file|path|handoff|out|output)$|File$/],
+  ['files', /^(file|path|handoff|out|output|plan|requirements)$|File$/],
 ] as const;
 
 /** A flag that any verb may have before it, with or without its value. */
@@ -52,12 +53,12 @@ function verbsAfter(verbs: ToolCard[], noun: string[]): Candidate[] {
 function expectedBy(card: ToolCard, before: string[], current: string): Expected {
   const flags = flagsOf(card);
   const takingValue = (word = ''): Field | undefined =>
-    flags.find((field) => flagOf(field) === word && field.type !== 'boolean');
+    flags.find((field) => (flagOf(field) === word || `-${field.short}` === word) && field.type !== 'boolean');
   let positions = 0;
   let onlyText = false;
   for (let index = 0; index < before.length; index++) {
     const word = before[index];
-    if (onlyText || !word?.startsWith('--')) positions++;
+    if (onlyText || !/^-(-|[a-z]$)/.test(word ?? '')) positions++;
     else if (word === '--') onlyText = true;
     else if (takingValue(word) && ++index === before.length) return valuesFor(card, takingValue(word));
   }
@@ -84,7 +85,18 @@ export function expectedAfter(verbs: ToolCard[], before: string[], current: stri
   if (setting) return setting === 'set' ? words([]) : { kind: 'folders', lead: '' };
   if (before[0] === 'help') return words(verbsAfter(verbs, before.slice(1)));
   if (before.length === 0 && current.startsWith('-'))
-    return words(['--help', '--json', '--version', '--set', '--config-dir'].map((word) => ({ word })));
+    return words(
+      [
+        '--help',
+        '--json',
+        '--version',
+        '--set',
+        '--config-dir',
+        ...verblessFlags(verbs).filter((flag) => flag.startsWith('--')),
+      ].map((word) => ({ word })),
+    );
+  if (before.length === 0 && /[./]/.test(current)) return { kind: 'files', lead: '' };
+  if (standsForRun(verbs, before[0] ?? '')) return expectedAfter(verbs, ['run', ...before], current);
   const next = current.startsWith('-') ? [] : verbsAfter(verbs, before);
   if (next.length > 0) return words(next);
   const card = [2, 1].flatMap((length) => verbs.filter(({ verb }) => verb === before.slice(0, length).join(' ')))[0];
