@@ -30,6 +30,9 @@ const FETCHING = /^(credential\..*helper|core\.(sshcommand|askpass)|lfs\.customt
 /** A caller that runs under a git hook has these, and they would aim every command at its checkout. */
 const AIMING = /^GIT_(DIR|COMMON_DIR|INDEX_FILE|OBJECT_DIRECTORY|PREFIX|NAMESPACE|\w+_PATHSPECS)$/;
 
+/** The variable that names another program to run in place of git. */
+export const GIT_PROGRAM = 'MAESTRO_GIT';
+
 type GitSettings = Record<string, string>;
 
 export interface GitOptions {
@@ -168,7 +171,7 @@ export class Git {
     const timeout = deadline ? Math.max(deadline - Date.now(), 1) : TIMEOUT_MS;
     const options = { cwd: this.folder, env, timeout, maxBuffer: MAX_OUTPUT_BYTES };
     return new Promise((done, fail) => {
-      execFile(findProgram('git', env, 'Install git.'), [...flags, ...args], options, (error, stdout, stderr) => {
+      execFile(findProgram(this.#env[GIT_PROGRAM] || 'git', env, 'Install git.'), [...flags, ...args], options, (error, stdout, stderr) => {
         if (!error) return done(stdout);
         if (mayDecline && error.code === 1) return done(undefined);
         const cause = error.killed ? 'it did not finish in time' : stderr.trim() || `it ended with ${error.code}`;

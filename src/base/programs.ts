@@ -58,5 +58,9 @@ export function runProgram(
   });
 }
 
+/** The words of a command line, with quotes as a shell takes them and nothing else of a shell's. */
+export const wordsIn = (line: string): string[] =>
+  (line.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? []).map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, '$1$2'));
+
 /** One word for a POSIX shell. */
 export const shellQuote = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`;

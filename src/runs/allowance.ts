@@ -5,7 +5,8 @@ import { byKind, PROVIDERS } from '../sessions/providers/index.ts';
 import { OWNER, type StoredQuestion } from '../sessions/questions.ts';
 import { nameOf, type Run, stepsOf } from './model.ts';
 
-const keyOf = ({ id }: Run): string => `allowance of run ${id}`;
+/** A run that is resumed asks again. */
+const keyOf = ({ id, startedAt }: Run): string => `allowance of run ${id} at ${startedAt}`;
 
 export const allowanceQuestionOf = ({ questions }: Parts, run: Run): StoredQuestion | undefined =>
   questions.all.find(({ key }) => key === keyOf(run));
@@ -13,14 +14,14 @@ export const allowanceQuestionOf = ({ questions }: Parts, run: Run): StoredQuest
 /** Gives the steps their mode. `asked` is called if there is a question to wait for. */
 export async function settleAllowance(parts: Parts, run: Run, signal: AbortSignal, asked: () => void): Promise<void> {
   const { questions } = parts;
-  const steps = stepsOf(run).filter(
-    ({ spec }) => spec.mode === 'auto' && byKind(PROVIDERS, spec.kind).agent?.lacksAuto,
+  const specs = [...stepsOf(run), ...run.tasks.flatMap(({ work }) => (work?.status === 'completed' ? [] : (work?.stages ?? [])))].flatMap(({ spec }) =>
+    spec?.mode === 'auto' && byKind(PROVIDERS, spec.kind).agent?.lacksAuto ? [spec] : [],
   );
-  if (!steps[0]) return;
+  if (!specs[0]) return;
   const text = [
-    `Run ${nameOf(run)} is about to start ${steps[0].spec.kind}, which cannot guard commands by itself.`,
+    `Run ${nameOf(run)} is about to start ${specs[0].kind}, which cannot guard commands by itself.`,
     'With "edits" it changes files, and asks you before each command. With "full" it does anything unasked.',
-    'An automation that is saved with one of these modes does not ask.',
+    'A run or an automation that is given one of these modes does not ask.',
   ].join(' ');
   const question =
     allowanceQuestionOf(parts, run) ??
@@ -28,5 +29,5 @@ export async function settleAllowance(parts: Parts, run: Run, signal: AbortSigna
   asked();
   if (!(await until([questions.closed], () => question.closed !== undefined, Infinity, signal)))
     questions.close(question);
-  for (const { spec } of steps) spec.mode = question.closed?.answer === 'full' ? 'full' : 'edits';
+  for (const spec of specs) spec.mode = question.closed?.answer === 'full' ? 'full' : 'edits';
 }

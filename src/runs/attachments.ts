@@ -4,6 +4,7 @@ import { copyFileSync, mkdirSync, rmSync, statSync, writeFileSync } from 'node:f
 import { dirname, join } from 'node:path';
 import { FILE_MODE, makeFolder, replaceFile } from '../base/files.ts';
 import type { Environment } from '../base/home.ts';
+import { filled } from './templates.ts';
 import type { Run } from './model.ts';
 import fileNote from './prompts/attachment-file.md';
 import inlineNote from './prompts/attachment-inline.md';
@@ -13,9 +14,6 @@ const MAX_INLINE_BYTES = 32 * 1024;
 
 /** An agent would attach the file of an `@path` unasked. In JSON, the escape even means the same. */
 const MENTION = /(?<![\p{L}\p{N}])@/gu;
-
-const filled = (template: string, values: Record<string, unknown>): string =>
-  template.trim().replace(/\{(\w+)\}/g, (_, name: string) => String(values[name]));
 
 /** Inside the workspace, where an agent may read unasked. */
 const folderIn = (cwd: string, { id }: Run): string => join(cwd, `.maestro-run-${id.slice(0, 8)}`);

@@ -7,23 +7,28 @@ import type { Environment } from '../base/home.ts';
 import { Listeners, until } from '../base/listeners.ts';
 import { log } from '../base/log.ts';
 import { type Ending, PUT_AWAY } from '../sessions/model.ts';
+import type { Processes } from '../sessions/processes/processes.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions, SessionsOptions } from '../sessions/sessions.ts';
 import type { Shelves } from '../sessions/shelves.ts';
+import { isInside } from '../base/workspaces.ts';
 import type { Released } from '../sessions/worktrees/worktrees.ts';
 import { settleAllowance } from './allowance.ts';
 import { Attachments } from './attachments.ts';
 import { Environments } from './environments.ts';
 import { RunHistory } from './history.ts';
 import { Journal } from './journal.ts';
-import { type Run, type Step, stepsOf, type Verdict } from './model.ts';
-import { callerOf, resultOf, type StepParts, startStep } from './steps.ts';
+import { isPlanRun, nameOf, type PlanRun, type Run, type Step, stepsOf, type Task, type Verdict } from './model.ts';
+import type { Execution } from './plans/execution.ts';
+import { Revisions } from './revisions.ts';
+import { awaitRest, callerOf, type StepParts, startStep } from './steps.ts';
 
 export type NewRun = Omit<Run, 'id' | 'createdAt' | 'startedAt' | 'endedAt' | 'workspace' | 'alsoKept'>;
 
 export interface EngineParts extends SessionsOptions {
   sessions: Sessions;
   shelves: Shelves;
+  processes: Processes;
 }
 
 function verdictOf({ outcome, text, report, exitCode }: Ending): Verdict {
@@ -39,7 +44,8 @@ export class Engine {
   readonly changed = new Listeners<Run>();
   readonly history: RunHistory;
   readonly attachments: Attachments;
-  readonly environments = new Environments();
+  readonly environments: Environments;
+  readonly revisions = new Revisions();
   readonly #parts: EngineParts & StepParts;
   readonly #journal: Journal;
   readonly #underWay = new Map<Run, AbortController>();
@@ -49,9 +55,15 @@ export class Engine {
   constructor(parts: EngineParts) {
     const folder = join(parts.home.stateDir, 'runs');
     this.attachments = new Attachments(join(folder, 'attachments'));
+    this.environments = new Environments(parts.hosts);
     this.#parts = { ...parts, attachments: this.attachments, environments: this.environments };
     this.#journal = new Journal(join(folder, 'open.jsonl'));
     this.history = new RunHistory(join(folder, 'past'));
+    parts.worktrees.heldBy = (path) => this.#holderOf(path);
+  }
+
+  get stepParts(): StepParts {
+    return this.#parts;
   }
 
   /** By id, oldest first. */
@@ -76,11 +88,14 @@ export class Engine {
     return this.history.index.byKey.get(key)?.id;
   }
 
-  /** On disk before it returns. One that has a verdict already is only recorded. `env` is that of whoever starts it. */
-  submit(fields: NewRun, env?: Environment): Run {
+  /**
+   * On disk before it returns. One that has a verdict already is only recorded. `env` is that of whoever starts it. With
+   * `ended`, that run is open again.
+   */
+  submit(fields: NewRun, env?: Environment, ended?: Run): Run {
     const { settings, attachments } = this.#parts;
-    const id = randomUUID();
-    const run: Run = { ...fields, id, createdAt: Date.now() };
+    const { id = randomUUID(), createdAt = Date.now(), workspace } = ended ?? {};
+    const run: Run = { ...fields, id, createdAt, workspace: workspace && { path: workspace.path, branch: workspace.branch } };
     if (run.verdict) {
       this.#record(run);
       return run;
@@ -89,10 +104,17 @@ export class Engine {
     settings.enforce('limits.openRuns', count, `That would make ${count} open runs`, 'Wait for some');
     run.attachment = attachments.store(run);
     this.#journal.save(run);
+    if (ended) this.history.delete([id]);
     if (env) this.environments.give(run, env);
     this.#emit('run.queued', run);
     this.#startQueued();
     return run;
+  }
+
+  /** With a task, only that has changed. */
+  save(run: Run, task?: Task): void {
+    this.#journal.save(run, task);
+    this.#announce(run, task);
   }
 
   /** Resolves once it has ended, by this verdict or by one that came first. */
@@ -101,6 +123,32 @@ export class Engine {
     this.#judge(run, verdict);
     if (!this.#underWay.has(run)) this.#begin(run);
     await until([this.changed], () => !this.open.has(run.id), Infinity);
+  }
+
+  #announce(run: Run, task?: Task): void {
+    this.revisions.note(run, task);
+    this.changed.emit(run);
+  }
+
+  /** Between two steps no session is in a plan's worktree, and it may hold nothing yet. */
+  #holderOf(path: string): string | undefined {
+    const isHere = (cwd: string | undefined): boolean => cwd !== undefined && isInside(cwd, path);
+    const holds = ({ workspace, tasks }: Run): boolean =>
+      isHere(workspace?.path) || tasks.some(({ work }) => work?.status !== 'completed' && isHere(work?.place?.cwd));
+    const run = [...this.open.values()].find((each) => each.plan && !each.verdict && holds(each));
+    return run && `run ${nameOf(run)}`;
+  }
+
+  async #executionOf(run: PlanRun, signal: AbortSignal): Promise<Execution> {
+    const { Execution } = await import('./plans/execution.ts');
+    return new Execution({
+      parts: this.#parts,
+      run,
+      signal,
+      save: (task) => this.save(run, task),
+      announce: (task) => this.#announce(run, task),
+      isHalted: () => this.#state === 'halted',
+    });
   }
 
   #startQueued(): void {
@@ -133,15 +181,22 @@ export class Engine {
     if (run.verdict) return;
     if (!run.startedAt) {
       run.startedAt = Date.now();
-      this.#journal.save(run);
+      this.save(run);
       this.#emit('run.started', run);
+    } else if (run.plan) {
+      // A validation command that the last daemon had started is run again.
+      await this.#parts.processes.end(({ terminalId }) => terminalId.startsWith(`${run.id}.`)).catch(() => {});
     }
     const { startedAt, timeLimit } = run;
     const overdue = (): void =>
       this.#judge(run, { status: 'failed', report: `It was stopped at its time limit of ${timeLimit} s.` });
     const cancel = timeLimit ? atTime(startedAt + timeLimit * 1000, overdue) : undefined;
     try {
-      await settleAllowance(this.#parts, run, signal, () => this.changed.emit(run));
+      await settleAllowance(this.#parts, run, signal, () => this.#announce(run));
+      if (isPlanRun(run)) {
+        this.save(run);
+        return this.#judge(run, await (await this.#executionOf(run, signal)).carryOut());
+      }
       for (const step of stepsOf(run)) {
         await this.#take(run, step, signal);
         if (step.result?.outcome !== 'completed') break;
@@ -154,27 +209,13 @@ export class Engine {
   }
 
   async #take(run: Run, step: Step, signal: AbortSignal): Promise<void> {
-    const { tree } = this.#parts;
     if (!step.sessionId) {
       await startStep(this.#parts, run, step, signal);
-      this.#journal.save(run);
-      this.changed.emit(run);
+      this.save(run);
     }
-    const session = tree.byId(step.sessionId);
-    const isOver = (): boolean => {
-      if (this.#state === 'halted') return false;
-      const { shelf = 'closed' } = session?.record ?? {};
-      if (shelf !== 'live') this.#judge(run, { status: 'stopped', report: `Its session was ${PUT_AWAY[shelf].word}.` });
-      else step.result ??= session && resultOf(this.#parts, session, step.turnId);
-      return signal.aborted || step.result !== undefined;
-    };
-    if (signal.aborted) return;
-    // A change is judged once it is whole, as when a child's result has been queued for its parent.
-    const settled = new Listeners();
-    const unsubscribe = tree.changed.add((changed) => {
-      if (session && tree.descendsFrom(changed, session)) queueMicrotask(() => settled.emit());
-    });
-    await until([settled], isOver, Infinity, signal).finally(unsubscribe);
+    const rest = step.result ?? (await awaitRest(this.#parts, step, signal, () => this.#state === 'halted'));
+    if (typeof rest === 'string') this.#judge(run, { status: 'stopped', report: `Its session was ${PUT_AWAY[rest].word}.` });
+    else step.result = rest;
   }
 
   /** The first verdict holds. */
@@ -196,17 +237,21 @@ export class Engine {
     const own = (): Session[] => tree.live.filter(({ record }) => record.runId === run.id);
     // A session that could not be started has left no id in its step.
     const [step] = stepsOf(run).filter(({ sessionId }) => !sessionId);
-    if (step) step.sessionId = own().at(-1)?.id;
+    if (step && !run.plan) step.sessionId = own().at(-1)?.id;
+    const execution = isPlanRun(run) ? await this.#executionOf(run, AbortSignal.abort()) : undefined;
+    execution?.interrupt();
     if (run.verdict?.status === 'promoted') for (const session of own()) session.change({ runId: undefined });
     else attachments.remove(run);
     const kept: Released['kept'] = [];
     for (const session of own()) {
       session.markRead();
       const output = await session.process?.text('command').catch(() => '');
-      if (run.verdict && output && session.turns.hasOpen) run.verdict.report += `\nIts output until then:\n${output}`;
+      if (run.verdict && !run.plan && output && session.turns.hasOpen) run.verdict.report += `\nIts output until then:\n${output}`;
       const shelved = await shelves.shelve(caller, session, { shelf: 'archived', force: true, instant: true });
       kept.push(...(shelved.kept ?? []));
     }
+    // The copy of the plan would have counted as work, and is gone only now.
+    if (execution) kept.splice(0, kept.length, ...kept.filter(({ path }) => !this.#isPlace(run, path)), ...(await execution.clearUp()));
     const { workspace } = run;
     const path = workspace?.branch && worktrees.holding(workspace.path)?.path;
     const reason =
@@ -218,6 +263,10 @@ export class Engine {
     this.#startQueued();
   }
 
+  #isPlace({ workspace, tasks }: Run, path: string): boolean {
+    return [workspace?.path, ...tasks.map(({ work }) => work?.place?.cwd)].some((cwd) => cwd && isInside(cwd, path));
+  }
+
   #record(run: Run): void {
     run.endedAt = Date.now();
     // The verdict has the reply, and the session's transcript the data.
@@ -227,8 +276,9 @@ export class Engine {
     }));
     this.history.write({ ...run, tasks, attachment: run.attachment && { ...run.attachment, text: undefined } });
     if (this.open.has(run.id)) this.#journal.close(run);
+    this.environments.release(run);
     this.#emit('run.ended', run);
-    this.changed.emit(run);
+    this.#announce(run);
   }
 
   #emit(type: string, { id: runId, automationId, trigger, verdict }: Run): void {

@@ -1,6 +1,7 @@
 // The environment of a run's sessions.
 import type { Environment } from '../base/home.ts';
 import { loginEnvironment } from '../sessions/environment.ts';
+import type { Hosts } from '../sessions/terminal/host-link.ts';
 import type { Run } from './model.ts';
 
 /** A burst of runs starts one login shell, and a change to the user's profile still counts soon. */
@@ -9,10 +10,21 @@ const LOGIN_KEPT_MS = 10_000;
 export class Environments {
   /** Of those who started runs by hand. They are never stored. */
   readonly #given = new WeakMap<Run, Environment>();
+  readonly #hosts: Hosts;
   #login: Promise<Environment> | undefined;
 
+  constructor(hosts: Hosts) {
+    this.#hosts = hosts;
+  }
+
+  /** A plan starts sessions for hours, so the host holds its environment, and brings a crashed daemon back for it. */
   give(run: Run, env: Environment): void {
     this.#given.set(run, env);
+    if (run.plan) this.#hosts.current?.tell('keep', { key: run.id, env });
+  }
+
+  release(run: Run): void {
+    if (run.plan) this.#hosts.current?.tell('keep', { key: run.id });
   }
 
   login(): Promise<Environment> {
@@ -25,6 +37,10 @@ export class Environments {
   }
 
   async whole(run: Run): Promise<Environment> {
-    return this.#given.get(run) ?? this.login();
+    const known = this.#given.get(run);
+    if (known || !run.plan) return known ?? this.login();
+    const env = (await this.#hosts.current?.call('kept', { key: run.id }).catch(() => undefined)) ?? (await this.login());
+    if (!run.verdict) this.give(run, env);
+    return env;
   }
 }

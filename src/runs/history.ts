@@ -7,6 +7,7 @@ import { MaestroError } from '../base/errors.ts';
 import { replaceFile } from '../base/files.ts';
 import { jsonLine, readJson } from '../base/lines.ts';
 import { assertKnownFormat } from '../base/store.ts';
+import { checkoutOf } from '../base/workspaces.ts';
 import { END_STATUSES, type Run, runSchema } from './model.ts';
 
 const FORMAT = 1;
@@ -15,6 +16,9 @@ const summarySchema = z.object({
   id: z.string(),
   automationId: z.string().optional(),
   key: z.string().optional(),
+  /** For the run of a plan: the project's folder, and the plan's path. */
+  project: z.string().optional(),
+  plan: z.string().optional(),
   status: z.enum(END_STATUSES),
   endedAt: z.number(),
 });
@@ -82,7 +86,8 @@ export class RunHistory {
     const { id, automationId, key, verdict, endedAt = Date.now() } = run;
     replaceFile(this.#pathOf(id), jsonLine({ format: FORMAT, data: run }));
     if (this.index.byId.has(id)) return;
-    const summary = { id, automationId, key, status: verdict?.status ?? 'failed', endedAt };
+    const where = run.plan && { project: checkoutOf(run.cwd) ?? run.cwd, plan: run.plan.path };
+    const summary = { id, automationId, key, ...where, status: verdict?.status ?? 'failed', endedAt };
     this.#log.append(summary, true);
     this.#lines++;
     this.#load().add(summary);

@@ -4,13 +4,13 @@ import * as z from 'zod';
 import { AppendLog } from '../base/append-log.ts';
 import { replaceFile } from '../base/files.ts';
 import { jsonLine } from '../base/lines.ts';
-import { type Run, runSchema } from './model.ts';
+import { type Run, runSchema, type Task, taskSchema } from './model.ts';
 
 const FORMAT = 1;
 const MIN_BYTES_TO_COMPACT = 1024 * 1024;
 
-/** The newest line for an id holds. One with no run says that it has ended. */
-const entrySchema = z.object({ id: z.string(), run: runSchema.optional() });
+/** The newest line for an id holds. One with a task replaces that task, and one with neither says that it has ended. */
+const entrySchema = z.object({ id: z.string(), run: runSchema.optional(), task: taskSchema.optional() });
 
 export class Journal {
   /** Oldest first. */
@@ -23,14 +23,18 @@ export class Journal {
     this.#path = path;
     this.#log = new AppendLog(path, FORMAT, entrySchema);
     for (const { entry } of this.#log.read()) {
-      if (entry.run) this.open.set(entry.id, entry.run);
-      else this.open.delete(entry.id);
+      const { id, run, task } = entry;
+      const tasks = this.open.get(id)?.tasks ?? [];
+      const index = task ? tasks.findIndex((each) => each.id === task.id) : -1;
+      if (run) this.open.set(id, run);
+      else if (!task) this.open.delete(id);
+      else if (index >= 0) tasks[index] = task;
     }
   }
 
   /** On disk before it returns; if it throws for a new run, the run does not exist. */
-  save(run: Run): void {
-    this.#log.append({ id: run.id, run }, true);
+  save(run: Run, task?: Task): void {
+    this.#log.append(task ? { id: run.id, task } : { id: run.id, run }, true);
     this.open.set(run.id, run);
   }
 

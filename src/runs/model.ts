@@ -1,6 +1,9 @@
 // A run: a checkpointed execution of tasks, each a list of steps. An automation's is one task of one step.
 import * as z from 'zod';
-import { endingSchema, launchSpecSchema, ROLES } from '../sessions/model.ts';
+import { MaestroError } from '../base/errors.ts';
+import { endingSchema, ROLES } from '../sessions/model.ts';
+import { agentSpecSchema, type PlanState, planStateSchema, type Work, workSchema } from './plans/model.ts';
+import { VERDICTS } from './plans/rows.ts';
 
 export const OPEN_STATUSES = ['queued', 'running', 'needs-input'] as const;
 export const END_STATUSES = ['completed', 'failed', 'stopped', 'promoted', 'skipped'] as const;
@@ -11,16 +14,28 @@ export type RunStatus = (typeof RUN_STATUSES)[number];
 
 const stepSchema = z.object({
   id: z.string(),
-  spec: launchSpecSchema.omit({ cwd: true, login: true }),
-  prompt: z.string(),
+  /** Absent where the engine itself takes the step, as with a plan's validation. */
+  spec: agentSpecSchema.optional(),
+  /** A plan's prompts are made as they are needed. */
+  prompt: z.string().optional(),
   sessionId: z.string().optional(),
   turnId: z.string().optional(),
   result: endingSchema.optional(),
+  // The rest is for a plan's steps.
+  stage: z.string().optional(),
+  verdict: z.enum(VERDICTS).optional(),
+  text: z.string().optional(),
+  /** The stage that it has completed. */
+  passes: z.string().optional(),
+  /** What the step must remember of the files, such as the commit before it acted. */
+  mark: z.string().optional(),
+  startedAt: z.number().optional(),
+  endedAt: z.number().optional(),
 });
 
 export type Step = z.infer<typeof stepSchema>;
 
-const taskSchema = z.object({ id: z.string(), title: z.string(), steps: z.array(stepSchema) });
+export const taskSchema = z.object({ id: z.string(), title: z.string(), steps: z.array(stepSchema), work: workSchema.optional() });
 
 export type Task = z.infer<typeof taskSchema>;
 
@@ -51,6 +66,7 @@ export const runSchema = z.object({
   /** Untrusted data for its steps. Text that is too long to stand here is in a file. */
   attachment: z.object({ what: z.string(), event: z.string().optional(), text: z.string().optional() }).optional(),
   tasks: z.array(taskSchema),
+  plan: planStateSchema.optional(),
   /** Where its steps work. `kept` says why a worktree has outlived the run. */
   workspace: z
     .object({
@@ -70,6 +86,20 @@ export const runSchema = z.object({
 });
 
 export type Run = z.infer<typeof runSchema>;
+
+export type WorkTask = Task & { work: Work };
+
+export interface PlanRun extends Run {
+  plan: PlanState;
+  tasks: WorkTask[];
+}
+
+export const isPlanRun = (run: Run): run is PlanRun => run.plan !== undefined;
+
+export function asPlanRun(run: Run): PlanRun {
+  if (isPlanRun(run)) return run;
+  throw new MaestroError('invalid_input', `Run ${nameOf(run)} is not the run of a plan.`);
+}
 
 export const stepsOf = ({ tasks }: Run): Step[] => tasks.flatMap(({ steps }) => steps);
 

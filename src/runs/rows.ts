@@ -1,6 +1,7 @@
 // A run as callers see it.
 import * as z from 'zod';
 import { questionSchema } from '../sessions/model.ts';
+import { planRowSchema } from './plans/rows.ts';
 import { RUN_STATUSES, runSchema, TRIGGERS } from './model.ts';
 
 export const runRowSchema = z.object({
@@ -21,6 +22,7 @@ export const runDetailSchema = runRowSchema.extend({
   exitCode: z.int().optional(),
   question: questionSchema.optional(),
   cwd: z.string(),
+  plan: planRowSchema.optional(),
   alsoKept: runSchema.shape.alsoKept.describe(
     'The worktrees of sessions that it opened, which held work when it ended.',
   ),

@@ -8,7 +8,8 @@ import { forbidden } from '../sessions/rights.ts';
 import type { Session } from '../sessions/session.ts';
 import { allowanceQuestionOf } from './allowance.ts';
 import type { Engine, EngineParts } from './engine.ts';
-import { nameOf, type Run, type RunStatus, sessionIdOf, stepsOf } from './model.ts';
+import { needsPerson, planRow, questionOf } from './plans/views.ts';
+import { isPlanRun, nameOf, type Run, type RunStatus, sessionIdOf, stepsOf } from './model.ts';
 import type { runDetailSchema, runRowSchema } from './rows.ts';
 import { needsInput } from './steps.ts';
 
@@ -76,8 +77,10 @@ export class Runs {
 
   statusOf(run: Run): RunStatus {
     if (run.endedAt && run.verdict) return run.verdict.status;
-    const session = this.#parts.tree.liveById(sessionIdOf(run));
-    const isHeld = session ? needsInput(this.#parts, session) : run.startedAt && this.questionOf(run);
+    const session = run.plan ? undefined : this.#parts.tree.liveById(sessionIdOf(run));
+    const isHeld = session
+      ? needsInput(this.#parts, session)
+      : run.startedAt && (this.questionOf(run) || (isPlanRun(run) && run.tasks.some((task) => needsPerson(this.#parts, run, task))));
     if (isHeld && !run.verdict) return 'needs-input';
     return run.startedAt ? 'running' : 'queued';
   }
@@ -100,6 +103,7 @@ export class Runs {
       exitCode: stepsOf(run).findLast(({ result }) => result)?.result?.exitCode,
       question: this.questionOf(run),
       cwd,
+      plan: isPlanRun(run) ? planRow(this.#parts, run) : undefined,
       alsoKept: run.alsoKept?.length ? run.alsoKept : undefined,
       worktree: branch ? { path, branch, removed: removed || !isThere(), kept: isThere() ? kept : null } : null,
     };
@@ -111,6 +115,10 @@ export class Runs {
     if (run.endedAt) return undefined;
     const own = allowanceQuestionOf(this.#parts, run);
     if (own && !own.closed) return shown(own);
+    if (isPlanRun(run)) {
+      const held = run.tasks.filter((task) => needsPerson(this.#parts, run, task));
+      return held.flatMap((task) => questionOf(this.#parts, run, task) ?? [])[0];
+    }
     const session = tree.liveById(sessionIdOf(run));
     return session && tree.subtree(session).find(({ question }) => question?.to === OWNER)?.question;
   }

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { MaestroError } from '../base/errors.ts';
 import { Listeners, until } from '../base/listeners.ts';
 import type { Caller } from '../sessions/caller.ts';
-import type { Ending } from '../sessions/model.ts';
+import type { Ending, Shelf } from '../sessions/model.ts';
 import { byKind, PROVIDERS } from '../sessions/providers/index.ts';
 import { BeyondRights, rightToUse } from '../sessions/rights.ts';
 import type { Session } from '../sessions/session.ts';
@@ -11,9 +11,10 @@ import type { Sessions, SessionsOptions } from '../sessions/sessions.ts';
 import type { Attachments } from './attachments.ts';
 import type { Environments } from './environments.ts';
 import type { Run, Step } from './model.ts';
+import type { AgentSpec } from './plans/model.ts';
 
 /** Nobody is there to turn its pages. */
-const NO_PAGER = { PAGER: 'cat', GIT_PAGER: 'cat' };
+export const NO_PAGER = { PAGER: 'cat', GIT_PAGER: 'cat' };
 const HOST_ATTEMPTS = 3;
 const NO_RESULT: Ending = { outcome: 'failed', text: 'Its session has no result.' };
 
@@ -32,7 +33,16 @@ export const callerOf = (run: Run, environment: Caller['environment']): Caller =
   environment,
 });
 
-function hasRoom({ tree, settings }: StepParts, { spec }: Step): boolean {
+/** For a step whose folder, title and prompt are not the run's own. */
+interface Site {
+  cwd: string;
+  title: string;
+  prompt: string;
+}
+
+const keyOf = (run: Run, step: Step): string => `run:${run.id}:${step.id}`;
+
+function hasRoom({ tree, settings }: StepParts, spec: AgentSpec): boolean {
   const agents = (): number => tree.live.filter(({ provider, running }) => provider.agent && running).length;
   const fits = tree.live.length < settings.getOrDefault('limits.sessions');
   return fits && (!byKind(PROVIDERS, spec.kind).agent || agents() < settings.get('limits.agents'));
@@ -42,17 +52,18 @@ function hasRoom({ tree, settings }: StepParts, { spec }: Step): boolean {
 function open(
   parts: StepParts,
   run: Run,
-  step: Step,
+  step: Step & { spec: AgentSpec },
   signal: AbortSignal,
+  site?: Site,
 ): Promise<{ session: Session; turnId?: string }> {
   const { sessions, worktrees, environments, attachments } = parts;
   const provider = byKind(PROVIDERS, step.spec.kind);
-  const title = `${run.name} ${run.id.slice(0, 8)}`;
-  const key = { name: `run:${run.id}:${step.id}` };
+  const title = site?.title ?? `${run.name} ${run.id.slice(0, 8)}`;
+  const key = { name: keyOf(run, step) };
   const sessionId = randomUUID();
   const openIn = (cwd: string): ReturnType<Sessions['open']> => {
     signal.throwIfAborted();
-    run.workspace = { path: cwd, branch: run.worktree ? worktrees.holding(cwd)?.branch : undefined };
+    if (!site) run.workspace = { path: cwd, branch: run.worktree ? worktrees.holding(cwd)?.branch : undefined };
     const environment: Caller['environment'] = async () => ({
       ...(await environments.whole(run)),
       MAESTRO_RUN_ID: run.id,
@@ -62,7 +73,7 @@ function open(
       ...step.spec,
       cwd,
       title,
-      prompt: [step.prompt, provider.agent && attachments.forAgent(run, cwd)].filter(Boolean).join('\n\n'),
+      prompt: [site?.prompt ?? step.prompt, provider.agent && attachments.forAgent(run, cwd)].filter(Boolean).join('\n\n'),
       key,
       sessionId,
       run: {
@@ -73,7 +84,7 @@ function open(
     });
   };
   const earlier = parts.tree.live.find(({ record }) => record.key?.name === key.name);
-  if (earlier || !run.worktree) return openIn(earlier?.record.spec.cwd ?? run.cwd);
+  if (earlier || site || !run.worktree) return openIn(earlier?.record.spec.cwd ?? site?.cwd ?? run.cwd);
   // The set-up command runs before any untrusted data is there, and needs what the user would have.
   const maker = callerOf(run, () => environments.whole(run));
   return worktrees.opening(maker, { cwd: run.cwd, title, key, sessionId }, openIn);
@@ -88,13 +99,15 @@ async function settingsMended({ settings }: StepParts, signal: AbortSignal): Pro
 }
 
 /** Waits for room under the limits. Does nothing more once the `signal` is aborted. */
-export async function startStep(parts: StepParts, run: Run, step: Step, signal: AbortSignal): Promise<void> {
+export async function startStep(parts: StepParts, run: Run, step: Step, signal: AbortSignal, site?: Site): Promise<void> {
+  const { spec } = step;
+  if (!spec) return;
   let hostFailures = 0;
-  const isStarted = (): boolean => parts.tree.live.some(({ record }) => record.runId === run.id);
-  while (await until([parts.tree.changed], () => hasRoom(parts, step) || isStarted(), Infinity, signal)) {
+  const isStarted = (): boolean => parts.tree.live.some(({ record }) => record.key?.name === keyOf(run, step));
+  while (await until([parts.tree.changed], () => hasRoom(parts, spec) || isStarted(), Infinity, signal)) {
     if (signal.aborted) return;
     try {
-      const { session, turnId } = await open(parts, run, step, signal);
+      const { session, turnId } = await open(parts, run, { ...step, spec }, signal, site);
       Object.assign(step, { sessionId: session.id, turnId });
       return;
     } catch (error) {
@@ -109,7 +122,7 @@ export async function startStep(parts: StepParts, run: Run, step: Step, signal: 
       // What was accepted is to run, so only a fault of the run's own fails it.
       if (code === 'invalid_settings' && parts.settings.problem) await settingsMended(parts, signal);
       else if (code === 'host_unavailable' && ++hostFailures < HOST_ATTEMPTS) continue;
-      else if (code !== 'limit_exceeded' || hasRoom(parts, step)) throw error;
+      else if (code !== 'limit_exceeded' || hasRoom(parts, spec)) throw error;
     }
   }
 }
@@ -126,11 +139,41 @@ export function needsInput(parts: SessionsOptions, session: Session): boolean {
 }
 
 /** Undefined while it goes on. An agent that has delegated is done only once the sessions below it are. */
-export function resultOf(parts: SessionsOptions, session: Session, turnId = ''): Ending | undefined {
+function resultOf(parts: SessionsOptions, session: Session, turnId = ''): Ending | undefined {
   const { turns } = session;
   if (turns.hasOpen || awaitsPerson(parts, session)) return undefined;
   const delegates = parts.tree.subtree(session).filter((each) => each.turns.checkpoint.watchers?.length);
   if (session.running && delegates.some((each) => each.turns.hasOpen)) return undefined;
   const { turnId: _last, ...ending } = turns.settled ?? turns.resultOf(turnId) ?? { ...NO_RESULT, turnId };
   return ending;
+}
+
+/**
+ * Resolves with the step's result, with the shelf if its session has been put away, and with nothing once the `signal` is
+ * aborted. `look` is called at each change. While the daemon `isHalted`, what happens is for the next one to judge.
+ */
+export async function awaitRest(
+  parts: SessionsOptions,
+  { sessionId, turnId }: Step,
+  signal: AbortSignal,
+  isHalted: () => boolean,
+  look = (): void => {},
+): Promise<Ending | Exclude<Shelf, 'live'> | undefined> {
+  const { tree } = parts;
+  const session = tree.byId(sessionId);
+  let rest: Ending | Exclude<Shelf, 'live'> | undefined;
+  const isOver = (): boolean => {
+    if (isHalted() || signal.aborted) return false;
+    const { shelf = 'closed' } = session?.record ?? {};
+    rest = shelf === 'live' ? session && resultOf(parts, session, turnId) : shelf;
+    if (!rest) look();
+    return rest !== undefined;
+  };
+  // A change is judged once it is whole, as when a child's result has been queued for its parent.
+  const settled = new Listeners();
+  const unsubscribe = tree.changed.add((changed) => {
+    if (session && tree.descendsFrom(changed, session)) queueMicrotask(() => settled.emit());
+  });
+  await until([settled], isOver, Infinity, signal).finally(unsubscribe);
+  return rest;
 }

@@ -19,6 +19,7 @@ import { Trust } from '../base/workspaces.ts';
 import { Registry } from '../registry/registry.ts';
 import { BugReports } from '../runs/bug-report.ts';
 import { Engine } from '../runs/engine.ts';
+import { Plans } from '../runs/plans/plans.ts';
 import { Retention } from '../runs/retention.ts';
 import { Runs } from '../runs/runs.ts';
 import { Accounts } from '../sessions/accounts/accounts.ts';
@@ -108,7 +109,7 @@ export async function serveDaemon(home: Home, hosts: Hosts): Promise<void> {
   parts.accounts.start(sessions, swaps);
   const asking = new Asking(parts);
   new Notices(tree, questions, launcher);
-  const runParts = { ...parts, sessions, shelves };
+  const runParts = { ...parts, sessions, shelves, processes };
   const engine = new Engine(runParts);
   const runs = new Runs(runParts, engine);
   const secrets = new Secrets(home, () => engine.environments.login());
@@ -159,6 +160,7 @@ export async function serveDaemon(home: Home, hosts: Hosts): Promise<void> {
     viewers: new Viewers(parts, sessions),
     asking,
     runs,
+    plans: new Plans(runParts, engine),
     retention: new Retention(runParts, engine),
     bugReports: new BugReports(runParts, engine),
     automations,

@@ -5,13 +5,14 @@ import { join } from 'node:path';
 import { makeFolder } from '../base/files.ts';
 import type { Environment, Home } from '../base/home.ts';
 import { log } from '../base/log.ts';
+import { findProgram } from '../base/programs.ts';
 import type { Settings } from '../base/settings.ts';
 import { existingFolder, type Trust } from '../base/workspaces.ts';
 import { withinConfines } from './confinement.ts';
 import { changed, sessionEnvironment, withOverrides } from './environment.ts';
 import type { LaunchSpec } from './model.ts';
 import { PROVIDERS } from './providers/index.ts';
-import type { GivenServer, Launch } from './providers/provider.ts';
+import type { GivenServer, Launch, Provider } from './providers/provider.ts';
 import { SIGNING_IN } from './providers/sign-in.ts';
 import type { Session } from './session.ts';
 import type { HostLink, Hosts } from './terminal/host-link.ts';
@@ -42,6 +43,14 @@ export interface LauncherOptions {
 
 export const sessionIdOfTerminal = (terminalId: string): string => terminalId.replace(/\..*/, '');
 
+const ownProgram = ({ kind }: Provider, { program }: Partial<LaunchSpec>): LaunchSpec['program'] =>
+  program?.kind === kind ? program : undefined;
+
+export function programOf(provider: Provider, spec: Partial<LaunchSpec>, env: Environment): string {
+  const command = ownProgram(provider, spec)?.command?.replace(/^~(?=\/)/, () => env.HOME ?? '~');
+  return command ? findProgram(command, env, `Correct the setting "${provider.kind}.command".`) : provider.findProgram(env);
+}
+
 export class Launcher {
   /** Set by the accounts, which are made later. */
   accounts: { prepare(spec: LaunchSpec, env: Environment): AccountLaunch | undefined } | undefined;
@@ -66,7 +75,7 @@ export class Launcher {
     const { provider, record } = session;
     // The folder in which a shell last was may have gone since.
     const cwd = existingFolder(existsSync(session.cwd) ? session.cwd : record.spec.cwd);
-    const program = provider.findProgram(openersEnv);
+    const program = programOf(provider, record.spec, openersEnv);
     const host = await hosts.link();
     const id = `${session.id}.${randomBytes(4).toString('hex')}`;
     const hookUrl = `http://127.0.0.1:${host.greeting.hookPort}/${id}`;
@@ -89,7 +98,8 @@ export class Launcher {
       ? { args: account.signIn, state: SIGNING_IN }
       : await provider.launch({ ...context, env: changed(env, account?.variables) });
     const overrides = { ...account?.variables, ...launch.env };
-    const { args, shell, state } = launch;
+    const { shell, state } = launch;
+    const args = [...launch.args, ...(ownProgram(provider, spec)?.args ?? [])];
     return {
       host,
       state,

@@ -69,6 +69,8 @@ export const launchSpecSchema = z.object({
   mode: z.enum(MODES).optional(),
   /** Absent for the user's own login. */
   account: z.string().optional(),
+  /** From a run's settings. It holds only while the session has this kind. */
+  program: z.object({ kind: z.string(), command: z.string().optional(), args: z.array(z.string()) }).optional(),
   /** The session is there to sign the account in. */
   login: z.boolean().optional(),
 });

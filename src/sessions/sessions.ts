@@ -7,7 +7,7 @@ import { warn } from '../base/log.ts';
 import type { Mode } from '../base/modes.ts';
 import type { Accounts } from './accounts/accounts.ts';
 import { agentOf, type Caller, folderNamed, senderOf } from './caller.ts';
-import { sessionIdOfTerminal } from './launcher.ts';
+import { programOf, sessionIdOfTerminal } from './launcher.ts';
 import { assertRoomFor, assertRoomUnder } from './limits.ts';
 import { assertSize, compactMessage, composeMessage, titleFrom } from './messages.ts';
 import type { CallKey, LaunchSpec, SessionRecord } from './model.ts';
@@ -244,7 +244,7 @@ export class Sessions {
     const { parent } = request;
     assertSupported(provider, request);
     const mode = rights.modeFor(caller, provider, request.mode);
-    provider.findProgram(env);
+    programOf(provider, request, env);
     parent?.assertNotGone();
     if (request.notify) receiverOf(caller);
     const opener = openerOf(caller);
@@ -273,7 +273,7 @@ export class Sessions {
     const session = this.#tree.add({
       id: request.sessionId,
       title,
-      spec: { kind, cwd, effort, mode, model: modelOf(request.model), account, login: request.login },
+      spec: { kind, cwd, effort, mode, model: modelOf(request.model), account, login: request.login, program: request.program },
       details: provider.agent && prompt && !prompt.startsWith('/') ? { title: titleFrom(prompt) } : {},
       notifies: request.notify ? receiverOf(caller) : undefined,
       parentId: parent?.id,

@@ -14,6 +14,7 @@ import { WORKTREE_TOOLS } from './merge.ts';
 import { move, promote } from './move.ts';
 import { open } from './open.ts';
 import { parked } from './parked.ts';
+import { PLAN_TOOLS } from './plans.ts';
 import { PROCESS_TOOLS } from './processes.ts';
 import { answer, ask, finish, questions } from './questions.ts';
 import { read } from './read.ts';
@@ -56,6 +57,7 @@ const TOOLS = [
   ...WINDOW_TOOLS,
   ...WORKTREE_TOOLS,
   ...AUTOMATION_TOOLS,
+  ...PLAN_TOOLS,
   ...RUN_TOOLS,
   ...SERVER_ADDING_TOOLS,
   ...SERVER_TOOLS,

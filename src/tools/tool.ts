@@ -8,6 +8,7 @@ import type { Web } from '../base/web.ts';
 import type { WebCache } from '../base/web-cache.ts';
 import type { Registry } from '../registry/registry.ts';
 import type { BugReports } from '../runs/bug-report.ts';
+import type { Plans } from '../runs/plans/plans.ts';
 import type { Retention } from '../runs/retention.ts';
 import type { Runs } from '../runs/runs.ts';
 import type { Asking } from '../sessions/asking.ts';
@@ -55,6 +56,7 @@ export interface Services extends SessionsOptions {
   snoozes: Snoozes;
   viewers: Viewers;
   runs: Runs;
+  plans: Plans;
   retention: Retention;
   bugReports: BugReports;
   automations: Automations;

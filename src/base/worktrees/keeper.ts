@@ -67,7 +67,7 @@ export class WorktreeKeeper {
     let path: string;
     do path = join(this.records.folder, folderNameFor(repository, title ?? request.branch));
     while (this.records.wasUsed(path));
-    const plan = { path, repository, madeBy, origin: { checkout, branch: from }, createdAt: Date.now() };
+    const plan = { path, repository, madeBy, origin: { checkout, branch: from }, unready: key, createdAt: Date.now() };
 
     const worktree = await this.#make(origin, request, async (git) => {
       const branch = request.branch ?? freeBranch(await this.#branchesIn(git), title);
@@ -84,7 +84,7 @@ export class WorktreeKeeper {
       if (tip) request.permitBranch(branch);
       return { ...plan, branch, madeBranch: !existing, upstream, base: tip ?? head };
     }).catch((error) => this.abandon(this.records.holding(path), env, error));
-    if (key) this.records.amend(worktree, { key });
+    if (key) this.records.amend(worktree, { key, unready: undefined });
     return worktree;
   }
 

@@ -36,18 +36,27 @@ function assertSettled(checkout: string): void {
     throw new MaestroError('conflict', `${checkout} has ${operation} in progress. Finish or abort it. ${UNTOUCHED}`);
 }
 
-async function commit(git: Git, tree: string, parents: string[], message: string): Promise<string> {
-  const settings = {
-    'user.name': git.setting('user.name') || 'maestro',
-    'user.email': git.setting('user.email') || 'maestro@localhost',
-  };
+export const withIdentity = (git: Git): Git =>
+  git.with({
+    settings: {
+      'user.name': git.setting('user.name') || 'maestro',
+      'user.email': git.setting('user.email') || 'maestro@localhost',
+    },
+  });
+
+export const excluding = (paths: string[]): string[] => paths.map((path) => `:(exclude,literal)${path}`);
+
+export async function commit(git: Git, tree: string, parents: string[], message: string): Promise<string> {
   const signed = /^(true|yes|on|1)$/i.test(git.setting('commit.gpgsign') ?? '') ? ['-S'] : [];
   const args = ['commit-tree', ...signed, ...parents.flatMap((parent) => ['-p', parent]), tree];
-  return git.with({ settings }).line(args, `${message}\n`);
+  return withIdentity(git).line(args, `${message}\n`);
 }
 
-/** The worktree's files as a tree. A copied file stays out, even where nothing ignores it any longer. */
-async function snapshot(worktree: Git, { stamps }: Included): Promise<string> {
+/**
+ * The worktree's files as a tree. A copied file stays out, even where nothing ignores it any longer. Those in `except` are
+ * as HEAD has them, or without `unstages` as the index has.
+ */
+export async function snapshot(worktree: Git, { stamps }: Included, except: string[] = [], unstages = true): Promise<string> {
   const [index, untracked] = await Promise.all([indexOf(worktree), untrackedIn(worktree)]);
   const unresolved = pathsIn(index, UNMERGED);
   if (unresolved.length > 0)
@@ -68,16 +77,17 @@ async function snapshot(worktree: Git, { stamps }: Included): Promise<string> {
     const update = ['update-index', '--add', '--replace'];
     // `git add` would look into submodules, and so run their filters.
     if (index.length > submodules.length)
-      await git.run(['add', '--update', '--', ...submodules.map((path) => `:(exclude,literal)${path}`)]);
+      await git.run(['add', '--update', '--', ...excluding([...submodules, ...except])]);
     if (submodules.length > 0) await git.run([...update, '--remove', '--', ...submodules]);
-    const added = untracked.filter((path) => !copied.has(path));
+    const added = untracked.filter((path) => !copied.has(path) && !except.includes(path));
     if (added.length > 0) await git.run([...update, '-z', '--stdin'], joinPaths(added));
+    if (unstages && except.length > 0) await git.run(['reset', '--quiet', '--', ...except.map((path) => `:(literal)${path}`)]);
     return git.line(['write-tree']);
   });
 }
 
 /** Moves the branch that is checked out there, unless that would touch an edit of the user's or an ignored file. */
-async function advance(git: Git, branch: string, result: string, changes: Map<string, string>): Promise<void> {
+export async function advance(git: Git, branch: string, result: string, changes: Map<string, string>): Promise<void> {
   assertSettled(git.folder);
   const inTheWay = new Set((await uncommittedIn(git)).filter((file) => changes.has(file)));
   for (const [file, change] of changes)
@@ -98,7 +108,7 @@ async function advance(git: Git, branch: string, result: string, changes: Map<st
 }
 
 /** Each file, with git's letter for what happens to it. */
-async function changesBetween(git: Git, from: string, to: string): Promise<Map<string, string>> {
+export async function changesBetween(git: Git, from: string, to: string): Promise<Map<string, string>> {
   const listed = await git.run(['diff-tree', '-r', '-z', '--name-status', from, to]);
   return new Map([...listed.matchAll(/(\w)\0([^\0]*)\0/g)].map(([, change = '', file = '']) => [file, change]));
 }

@@ -20,6 +20,8 @@ export const worktreeSchema = z.object({
   madeBy: z.string(),
   /** Lets a call that a restart has cut short find it again. Set once it is ready. */
   key: z.string().optional(),
+  /** That key until then. No session has been in such a worktree. */
+  unready: z.string().optional(),
   createdAt: z.number(),
   /** The commit that it was at when it was removed. */
   lastCommit: z.string().optional(),

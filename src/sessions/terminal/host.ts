@@ -1,7 +1,7 @@
 // The terminal host: owns every pty so that agents outlive the daemon, and restarts a daemon that crashes.
 import { createServer, type Socket } from 'node:net';
 import { messageOf } from '../../base/errors.ts';
-import type { Home } from '../../base/home.ts';
+import type { Environment, Home } from '../../base/home.ts';
 import { jsonLine, onLines } from '../../base/lines.ts';
 import { log } from '../../base/log.ts';
 import { startService } from '../../base/service-start.ts';
@@ -23,6 +23,7 @@ export class Host {
   readonly #home: Home;
   readonly #markPrefix: string;
   readonly #terminals = new Map<string, Terminal>();
+  readonly #kept = new Map<string, Environment>();
   readonly #relay = new Relay();
   #revives = false;
   #hookPort = 0;
@@ -105,12 +106,15 @@ export class Host {
         if (!this.#daemon && this.#isIdle) process.exit(0);
       },
       relay: (spec) => this.#relay.set(spec),
+      keep: ({ key, env }) => void (env ? this.#kept.set(key, env) : this.#kept.delete(key)),
+      kept: ({ key }) => this.#kept.get(key),
       revive: ({ wanted }) => {
         this.#revives = wanted;
       },
       leave: async ({ all, restart }) => {
         this.#daemonLeft = true;
         this.#revives = false;
+        if (all) this.#kept.clear();
         if (!restart) await this.#relay.set({});
         if (all) await Promise.all([...this.#terminals.keys()].map((id) => methods.remove({ id })));
       },
@@ -119,7 +123,7 @@ export class Host {
   }
 
   get #isIdle(): boolean {
-    return this.#terminals.size === 0 && !this.#revives && !this.#relay.open;
+    return this.#terminals.size === 0 && this.#kept.size === 0 && !this.#revives && !this.#relay.open;
   }
 
   #daemonGone(): void {

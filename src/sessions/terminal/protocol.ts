@@ -170,6 +170,9 @@ export interface HostMethods {
   remove(params: { id: string }): Promise<void>;
   /** Holds a port, and gives its number. Connections that were waiting for a daemon are passed on now. */
   relay(params: RelaySpec): Promise<number | undefined>;
+  /** Holds an environment for the next daemon, or with none forgets it. While it holds one, it restarts a daemon that crashes. */
+  keep(params: { key: string; env?: Environment }): void;
+  kept(params: { key: string }): Environment | undefined;
   /** Whether to restart a daemon that crashes even while there is no terminal. */
   revive(params: { wanted: boolean }): void;
   /** The daemon is leaving on purpose. `all` ends every terminal. With `restart`, the port stays open for the next. */

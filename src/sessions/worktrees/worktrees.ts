@@ -5,11 +5,12 @@ import * as z from 'zod';
 import { MaestroError, messageOf } from '../../base/errors.ts';
 import { Git } from '../../base/git.ts';
 import type { Environment } from '../../base/home.ts';
+import { DEFAULTS, KEYS, marksOf, type SettingKey, TABLE } from '../../base/settings/table.ts';
 import { existingFolder, isInside, isInWorkspace, repositoryOf } from '../../base/workspaces.ts';
 import { folderMaker } from '../../base/worktrees/included.ts';
 import { requireCheckout, WorktreeKeeper } from '../../base/worktrees/keeper.ts';
 import type { Merged } from '../../base/worktrees/merge.ts';
-import { type Furnishing, someOf, type Worktree } from '../../base/worktrees/model.ts';
+import { type Furnishing, type Included, someOf, type Worktree } from '../../base/worktrees/model.ts';
 import { Lanes } from '../../base/worktrees/turn-taking.ts';
 import type { Caller } from '../caller.ts';
 import { loginEnvironment, sessionEnvironment } from '../environment.ts';
@@ -52,6 +53,8 @@ const ofProject = (programs: string[]): Command[] => programs.map((text) => ({ t
 const namesOf = (sessions: Session[]): string => someOf(sessions.map(({ name }) => name));
 
 export class Worktrees {
+  /** Set by the engine, which is made later: names the run that still needs a worktree. */
+  heldBy: (path: string) => string | undefined = () => undefined;
   readonly #parts: Parts;
   readonly #keeper: WorktreeKeeper;
   readonly #permits: Permits;
@@ -147,6 +150,24 @@ export class Worktrees {
     }
   }
 
+  /** Git that may write in a checkout, once the programs that the repository names are approved. */
+  async gitIn(caller: Caller, checkout: string): Promise<Git> {
+    const repository = repositoryOf(checkout) ?? checkout;
+    return Git.writing(checkout, await this.#environmentOf(caller), (programs) =>
+      this.#permits.assertMayRun(caller, repository, checkout, ofProject(programs)),
+    );
+  }
+
+  /** The ignored files that were copied into the worktree that holds the folder. */
+  includedIn(folder: string): Included {
+    const worktree = this.holding(folder);
+    return worktree ? this.#keeper.records.includedIn(worktree) : { patterns: '', stamps: [] };
+  }
+
+  assertSettingsApproved(caller: Caller, folder: string): void {
+    this.#permits.assertMayRun(caller, repositoryOf(folder) ?? folder, folder, this.#settingsToApprove(folder));
+  }
+
   /** By session id. */
   contextsOf(caller: Caller, sessions: Session[]): Promise<Map<string, WorkContext>> {
     return contextsOf(sessions, this.#keeper.records, () => this.#environmentOf(caller));
@@ -234,6 +255,8 @@ export class Worktrees {
     const call = key && `${key.name} ${key.digest}`;
     const earlier = call && this.#keeper.records.all.find((each) => each.key === call && existsSync(each.path));
     if (earlier) return earlier;
+    const cutShort = call && this.#keeper.records.all.find(({ unready }) => unready === call);
+    if (cutShort) await this.#remove(caller, cutShort, true);
     const madeBy = (caller.role === 'session' && caller.session?.id) || caller.role;
     this.#permits.assertMayMake(caller);
     const permitBranch = (existing: string): void => this.#permits.assertMayChange(caller, existing);
@@ -247,8 +270,20 @@ export class Worktrees {
     return text ? [{ text, fromProject: settings.sourceOf('worktrees.setup') === 'project' }] : [];
   }
 
+  /** What the project's files ask of runs. A value that changes nothing, or only narrows the mode, asks nothing. */
+  #settingsToApprove(folder: string): Command[] {
+    const settings = this.#parts.settings.inProject(folder);
+    const asks = (key: SettingKey): boolean => {
+      const value = settings.get(key);
+      const isPlain = value === DEFAULTS[key] || value === (key === 'runs.git' ? 'git' : key.replace(/\.command$/, ''));
+      return !isPlain && (key !== 'runs.mode' || value === 'full');
+    };
+    const keys = KEYS.filter((key) => marksOf(TABLE[key]).approval && settings.sourceOf(key) === 'project');
+    return ofProject(keys.filter(asks).map((key) => `${key} = ${settings.get(key)}`));
+  }
+
   async #commandsIn(folder: string, env: Environment): Promise<Command[]> {
-    return [...this.#setUpIn(folder), ...ofProject((await Git.reading(folder, env)).programs)];
+    return [...this.#setUpIn(folder), ...this.#settingsToApprove(folder), ...ofProject((await Git.reading(folder, env)).programs)];
   }
 
   /** All commands are put to the owner at once, before anything is made. */
@@ -298,7 +333,8 @@ export class Worktrees {
 
   #objectionTo(worktree: Worktree, leaving: Session[] = []): string | undefined {
     const users = this.#usersOf(worktree).filter((user) => !leaving.some(({ id }) => id === user.id));
-    return users.length > 0 ? `It is in use by ${namesOf(users)}.` : undefined;
+    const user = users.length > 0 ? namesOf(users) : this.heldBy(worktree.path);
+    return user && `It is in use by ${user}.`;
   }
 
   #visibleTo(caller: Caller): Worktree[] {

@@ -1,0 +1,272 @@
+// What callers do with plans: preview, start, resume and instruct their runs, and have one written.
+import { existsSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import type * as z from 'zod';
+import { MaestroError } from '../../base/errors.ts';
+import { GIT_PROGRAM } from '../../base/git.ts';
+import type { Environment } from '../../base/home.ts';
+import type { Layers } from '../../base/settings/layers.ts';
+import { checkoutOf } from '../../base/workspaces.ts';
+import { Lanes } from '../../base/worktrees/turn-taking.ts';
+import { type Caller, folderNamed, pathNamed } from '../../sessions/caller.ts';
+import { programOf } from '../../sessions/launcher.ts';
+import { assertSize, cleanText } from '../../sessions/messages.ts';
+import { byKind, PROVIDERS } from '../../sessions/providers/index.ts';
+import type { Engine, EngineParts, NewRun } from '../engine.ts';
+import { readPlan } from '../markdown/parse.ts';
+import type { Plan } from '../markdown/plan.ts';
+import { isPlanRun, nameOf, type PlanRun, type WorkTask } from '../model.ts';
+import { admit } from './admission.ts';
+import { applyCheckpoints } from './checkpoints.ts';
+import { type Folders, findPlan, newPlanPath, readRequirements, usualPlan } from './finding.ts';
+import { type Choices, choicesSchema, type PlanState } from './model.ts';
+import { textOf } from './plan-file.ts';
+import type { previewTaskSchema } from './rows.ts';
+import { setupFor } from './setup.ts';
+import { plannerOf, resumed, tasksOf } from './tasks.ts';
+import { previewOf, sessionsOf } from './views.ts';
+import { workflowNamed } from './workflows.ts';
+import { rootOf, Workspace } from './workspace.ts';
+
+export interface PlanRequest extends Choices {
+  plan?: string;
+  cwd?: string;
+  /** Pass over what earlier runs have done. */
+  fresh?: boolean;
+}
+
+export interface WritingRequest extends Choices {
+  description?: string;
+  file?: string;
+  output?: string;
+  cwd?: string;
+  replace?: boolean;
+}
+
+interface Project extends Folders {
+  caller: Caller;
+  env: Environment;
+  settings: Layers;
+}
+
+interface Prepared {
+  name: string;
+  state: PlanState;
+  tasks: WorkTask[];
+  related: string[];
+  worktree: boolean;
+  /** The run that it resumes. */
+  old?: PlanRun;
+}
+
+const NO_PLAN = { text: '', context: '', validation: [], declaresOrder: true };
+
+const given = (choices: Choices): Choices => JSON.parse(JSON.stringify(choicesSchema.parse(choices)));
+
+export class Plans {
+  readonly #parts: EngineParts;
+  readonly #engine: Engine;
+  /** By project, so that two callers cannot both find no run and start one. */
+  readonly #starts = new Lanes();
+
+  constructor(parts: EngineParts, engine: Engine) {
+    this.#parts = parts;
+    this.#engine = engine;
+  }
+
+  /** The project's open run, else its latest. With `path`, only that plan's count. */
+  current(cwd: string, path?: string): PlanRun | undefined {
+    const root = rootOf(cwd);
+    const { open, history } = this.#engine;
+    const going = [...open.values()].filter(isPlanRun).findLast((run) => rootOf(run.cwd) === root && (!path || run.plan.path === path));
+    const last = going ? undefined : history.index.all.findLast(({ project, plan }) => project === root && (!path || plan === path));
+    const run = going ?? (last && history.read(last.id));
+    return run && isPlanRun(run) ? run : undefined;
+  }
+
+  async preview(caller: Caller, request: PlanRequest): Promise<{ title: string; workflow: string; parallel: boolean; tasks: z.infer<typeof previewTaskSchema>[]; afterwards: string[] }> {
+    const project = await this.#projectOf(caller, request.cwd);
+    const { name, state, tasks } = await this.#prepare(project, request, ...this.#planFor(project, request));
+    const { workflow, parallel } = state.setup;
+    const [own, others] = [true, false].map((wanted) => tasks.filter(({ work }) => (work.phase === 'task') === wanted));
+    return { title: name, workflow, parallel, tasks: (own ?? []).map((task) => previewOf(task, state.validation)), afterwards: (others ?? []).map(({ title }) => title) };
+  }
+
+  /** Starts the plan, resumes its unfinished run, or gives the one that is open. */
+  async start(caller: Caller, request: PlanRequest, key?: string): Promise<string> {
+    const project = await this.#projectOf(caller, request.cwd);
+    return this.#starts.run(project.root, async () => {
+      const earlier = key && this.#engine.idByKey(key);
+      if (earlier) return earlier;
+      const [path, last] = this.#planFor(project, request);
+      if (last && !last.endedAt && !request.review) {
+        if (!request.fresh) return last.id;
+        throw new MaestroError('busy', `Run ${nameOf(last)} of this plan is still going. "runs_stop" ends it.`);
+      }
+      return this.#submit(project, await this.#prepare(project, request, path, last), key);
+    });
+  }
+
+  async resume(caller: Caller, run: PlanRun): Promise<string> {
+    const project = await this.#projectOf(caller, run.cwd);
+    return this.#starts.run(project.root, async () => {
+      if (this.#engine.open.has(run.id)) return run.id;
+      if (!this.#isResumable(run)) {
+        const why = run.verdict?.status === 'completed' ? 'has completed' : run.plan.onlyPlans ? 'only wrote a plan' : 'has lost its worktree';
+        throw new MaestroError('invalid_input', `Run ${nameOf(run)} ${why}, so there is nothing to resume. Start a new one.`);
+      }
+      return this.#submit(project, await this.#prepare(project, {}, run.plan.path, run));
+    });
+  }
+
+  /** A run in which an agent writes a plan, and that is all. */
+  async write(caller: Caller, request: WritingRequest, key?: string): Promise<string> {
+    const project = await this.#projectOf(caller, request.cwd);
+    const earlier = key && this.#engine.idByKey(key);
+    if (earlier) return earlier;
+    const { description, file = 'prompt.md', output, replace } = request;
+    const requirements = description?.trim() || readRequirements(this.#pathIn(project, file));
+    const isStaged = project.settings.get('stages').length > 0 || project.settings.get('runs.workflow') === 'stages' || !description;
+    const choices = given({ workflow: isStaged ? 'stages' : 'reviews', ...given(request) });
+    const setup = { ...setupFor(undefined, choices, project.settings, project.env), push: false };
+    const usual = (): string => (setup.workflow === 'stages' ? usualPlan(project) : newPlanPath(requirements, project));
+    const path = output ? this.#pathIn(project, output) : usual();
+    const old = textOf(path);
+    if (old && !replace) throw new MaestroError('conflict', `${path} exists. Choose another "output", or set "replace".`);
+    const state = { ...NO_PLAN, path, requirements, onlyPlans: true, guides: {}, choices, setup, notes: [] };
+    const name = `Write ${basename(path)}`;
+    const id = await this.#submit(project, { name, state, tasks: [plannerOf(setup, 'Planning')], related: [], worktree: false }, key);
+    const run = this.#engine.open.get(id);
+    if (old && run && isPlanRun(run)) {
+      const workspace = new Workspace(this.#engine.stepParts, run, () => this.#engine.save(run));
+      workspace.note(`The plan that it replaces is kept as ${workspace.keep(old)}.`);
+    }
+    return id;
+  }
+
+  taskIn(run: PlanRun, name: string): WorkTask {
+    const found = run.tasks.find(({ id }) => id === name) ?? run.tasks.find(({ id }) => id.toLowerCase() === name.toLowerCase());
+    if (found) return found;
+    const ids = run.tasks.slice(0, 30).map(({ id }) => id);
+    throw new MaestroError('not_found', `Run ${nameOf(run)} has no task "${name}". It has: ${ids.join(', ')}.`);
+  }
+
+  /** The task's later steps get them too. Resolves with whether an agent has been sent them now. */
+  async instruct(caller: Caller, run: PlanRun, task: WorkTask, text: string): Promise<boolean> {
+    if (run.verdict || !['pending', 'running'].includes(task.work.status))
+      throw new MaestroError('invalid_input', `Task ${task.id} has ended, and takes no instructions.`);
+    assertSize(text, this.#parts.settings);
+    const words = cleanText(text).trim();
+    if (!words) throw new MaestroError('invalid_input', 'The instructions are empty.');
+    const sessions = sessionsOf(this.#parts, task);
+    for (const session of sessions) this.#parts.rights.assert(caller, 'message', session);
+    task.work.told.push(words);
+    this.#engine.save(run, task);
+    await Promise.all(sessions.map((session) => this.#parts.sessions.send(caller, session, { text: `Instructions for this task: ${words}`, steer: true })));
+    return sessions.length > 0;
+  }
+
+  async #projectOf(caller: Caller, folder = '.'): Promise<Project> {
+    const env = await caller.environment();
+    const cwd = folderNamed(folder, caller, env);
+    const settings = this.#parts.settings.inProject(cwd);
+    return { caller, env, cwd, root: rootOf(cwd), settings, plans: settings.get('runs.plansDir') };
+  }
+
+  #pathIn({ caller, cwd, env }: Project, name: string): string {
+    return pathNamed(name, { ...caller, cwd }, env);
+  }
+
+  #isResumable({ verdict, plan, worktree, workspace }: PlanRun): boolean {
+    return verdict?.status !== 'completed' && !plan.onlyPlans && (!worktree || existsSync(workspace?.path ?? ''));
+  }
+
+  /** The plan's path, and its run that is open or can be resumed. */
+  #planFor(project: Project, request: PlanRequest): [string | undefined, PlanRun | undefined] {
+    const { plan: name, review, fresh, worktree } = request;
+    const usable = (run: PlanRun | undefined): PlanRun | undefined => {
+      const resumes = run && !fresh && !review && this.#isResumable(run) && (worktree ?? run.worktree) === run.worktree;
+      return run && !run.plan.onlyPlans && (!run.endedAt || resumes) ? run : undefined;
+    };
+    const latest = name || review ? undefined : this.current(project.cwd);
+    const unfinished = usable(latest);
+    if (unfinished && (!unfinished.endedAt || existsSync(unfinished.plan.path ?? ''))) return [unfinished.plan.path, unfinished];
+    if (review && !name) return [undefined, undefined];
+    const isAgents = (request.orchestrator ?? project.settings.get('execution.orchestrator')) === 'agent' && !review;
+    const named = name && this.#pathIn(project, name);
+    const justWritten = latest?.plan.onlyPlans && existsSync(latest.plan.path ?? '') ? latest.plan.path : undefined;
+    const path = isAgents ? named || usualPlan(project) : (justWritten ?? findPlan(name, named, project));
+    return [path, usable(this.current(project.cwd, path))];
+  }
+
+  async #prepare(project: Project, request: PlanRequest, path: string | undefined, last: PlanRun | undefined): Promise<Prepared> {
+    const old = last?.endedAt ? last : undefined;
+    const choices = { ...old?.plan.choices, ...given(request) };
+    const { settings, env, root } = project;
+    const isAgents = !choices.review && (choices.orchestrator ?? settings.get('execution.orchestrator')) === 'agent';
+    const plan: Plan | undefined = path && !(isAgents && !existsSync(path)) ? await readPlan(path) : undefined;
+    const setup = setupFor(plan, choices, settings, env);
+    const { tasks: all, guides } = await tasksOf({ tasks: choices.review ? [] : (plan?.tasks ?? []) }, setup, root);
+    const file = isAgents ? this.#pathIn(project, choices.requirements ?? join(root, 'prompt.md')) : undefined;
+    const requirements = file && (existsSync(file) || !plan || choices.requirements ? readRequirements(file) : plan.context);
+    if (isAgents) all.unshift(plannerOf(setup, 'Orchestrator'));
+    const worktree = old?.worktree ?? choices.worktree ?? settings.get('runs.worktree');
+    const { judgedByBoxes } = workflowNamed(setup.workflow);
+    if (path && !old && !request.fresh && !judgedByBoxes) applyCheckpoints(root, path, all);
+
+    const before = new Map(old?.tasks.map((task) => [task.id, task]));
+    const tasks = all.map((task) => {
+      const earlier = before.get(task.id);
+      const { status, boxes, phase } = task.work;
+      // Where the plan shows the progress, a person who has taken ticks out wants the task done again.
+      const isUndone = earlier?.work.status === 'completed' && judgedByBoxes && !worktree && boxes.length > 0 && status === 'pending';
+      const next = earlier ? resumed(task, earlier) : task;
+      if (isUndone) Object.assign(next.work, { status: 'pending', passed: [], place: undefined });
+      if (next.work.place && !existsSync(next.work.place.cwd) && next.work.status !== 'completed') next.work.place = undefined;
+      if (phase === 'planning') Object.assign(next.work, { status: 'pending', passed: plan ? ['planning'] : [] });
+      return next;
+    });
+    // What has been reviewed is reviewed again once more has been done.
+    if (tasks.some(({ work }) => work.phase === 'task' && work.status === 'pending'))
+      for (const { work } of tasks.filter(({ work }) => work.phase === 'review' || work.phase === 'finalize'))
+        if (work.status === 'completed') Object.assign(work, { status: 'pending', passed: [], place: undefined });
+
+    const { text, context, validation, declaresOrder } = plan ?? NO_PLAN;
+    return {
+      name: (choices.review ? 'Review' : plan?.title || basename(path ?? '')).slice(0, 100),
+      state: { path: choices.review ? undefined : path, text: choices.review ? '' : text, context, validation, declaresOrder, requirements, guides, choices, setup, notes: [] },
+      tasks,
+      related: [...(plan?.linked ?? []), file ?? join(root, 'prompt.md'), ...(path ? [path] : [])],
+      worktree,
+      old,
+    };
+  }
+
+  async #submit(project: Project, { name, state, tasks, related, worktree, old }: Prepared, key?: string): Promise<string> {
+    const { caller, env, root, settings } = project;
+    const { rights, worktrees, trust } = this.#parts;
+    const cwd = old?.cwd ?? project.cwd;
+    worktrees.assertSettingsApproved(caller, cwd);
+    const specs = new Map(tasks.flatMap(({ work }) => work.stages.map(({ spec }) => [`${spec.kind} ${spec.mode}`, spec] as const)));
+    for (const spec of specs.values()) {
+      const provider = byKind(PROVIDERS, spec.kind);
+      programOf(provider, spec, env);
+      rights.modeFor(caller, provider, spec.mode);
+    }
+    if (!state.onlyPlans) {
+      const rival = [...this.#engine.open.values()].filter(isPlanRun).find((run) => !run.worktree && !run.plan.onlyPlans && rootOf(run.cwd) === root);
+      if (rival && !worktree) throw new MaestroError('busy', `Run ${nameOf(rival)} is working in ${root}. Wait for it, or run with --worktree.`);
+      if (checkoutOf(cwd)) {
+        const own = { ...caller, environment: async () => ({ ...env, ...(state.setup.git && { [GIT_PROGRAM]: state.setup.git }) }) };
+        const baseRef = state.choices.baseRef ?? (old ? '' : settings.get('runs.baseRef'));
+        const git = await worktrees.gitIn(own, root);
+        state.git = await admit({ git, plan: state, related, apart: worktree, baseRef, included: worktrees.includedIn(cwd), before: old?.plan.git });
+      } else if (worktree || state.setup.parallel || state.choices.review)
+        throw new MaestroError('invalid_input', `${cwd} is in no git repository, which worktrees, parallel tasks and reviews need.`);
+      else state.notes.push(`${cwd} is in no git repository, so nothing is committed or reviewed.`);
+    }
+    if (caller.role === 'owner') trust.set(cwd, true);
+    const run: NewRun = { name, trigger: 'manual', key, role: caller.role, cwd, worktree, timeLimit: 0, tasks, plan: state };
+    return this.#engine.submit(run, env, old).id;
+  }
+}

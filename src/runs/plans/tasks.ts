@@ -1,0 +1,120 @@
+// Makes a run's tasks from a plan, and carries over what an earlier attempt has done.
+import { createHash } from 'node:crypto';
+import { existsSync, readFileSync, realpathSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { MaestroError } from '../../base/errors.ts';
+import { isInside } from '../../base/workspaces.ts';
+import { readAgentFile } from '../markdown/agent-file.ts';
+import type { Plan, PlanTask } from '../markdown/plan.ts';
+import type { WorkTask } from '../model.ts';
+import { type Assignment, ORCHESTRATOR, type Setup, type Stage, type Work } from './model.ts';
+import { keyOfStage, specFor, TASK_STAGES } from './setup.ts';
+import { laterId, workflowNamed } from './workflows.ts';
+
+const STEP_FOLDERS = ['.maestro/steps', '.maestrun/steps'];
+
+const UNTOUCHED = { boxes: [], dependsOn: [], validation: [], instructions: '', status: 'pending', from: 0 } as const;
+
+const taskOf = (id: string, title: string, work: Pick<Work, 'phase' | 'stages'> & Partial<Work>): WorkTask => ({
+  id,
+  title,
+  steps: [],
+  work: { ...UNTOUCHED, boxes: [], dependsOn: [], validation: [], passed: [], told: [], ...work },
+});
+
+/** Tells whether a task is still the one that was done. */
+export const digestOfTask = ({ title, work }: WorkTask): string =>
+  createHash('sha256')
+    .update(JSON.stringify([title, work.instructions.replace(/\[[xX]\]/g, '[ ]'), work.validation]))
+    .digest('hex')
+    .slice(0, 16);
+
+/** Reads each file of instructions once. */
+class Guides {
+  readonly texts: Record<string, string> = {};
+  readonly #root: string;
+  readonly #agents = new Map<string, Assignment>();
+  readonly #steps = new Map<string, string[]>();
+
+  constructor(root: string) {
+    this.#root = root;
+  }
+
+  ofStep(id: string): string[] {
+    const slug = keyOfStage(id).replace(/^custom:/, '').replace(/[^\p{L}\p{N}]+/gu, '-').replace(/^-|-$/g, '');
+    if (!this.#steps.has(slug)) {
+      const found = STEP_FOLDERS.map((folder) => join(folder, `${slug}.md`)).find((path) => existsSync(join(this.#root, path)));
+      if (found) this.texts[found] = new TextDecoder().decode(readFileSync(this.#inside(found, `The step ${id}`))).trim();
+      this.#steps.set(slug, found ? [found] : []);
+    }
+    return this.#steps.get(slug) ?? [];
+  }
+
+  async ofAgent(path: string, at: string): Promise<Assignment> {
+    if (!this.#agents.has(path)) {
+      const { instructions, ...assignment } = await readAgentFile(this.#inside(path, `${at}: the agent`));
+      this.texts[path] = instructions;
+      this.#agents.set(path, assignment);
+    }
+    return this.#agents.get(path) ?? {};
+  }
+
+  /** Its text goes to a model, so a plan must not be able to name just any file. */
+  #inside(path: string, who: string): string {
+    const whole = resolve(this.#root, path);
+    if (existsSync(whole) && isInside(realpathSync(whole), this.#root)) return whole;
+    throw new MaestroError('invalid_input', `${who} has the file ${path}, which is not in ${this.#root}.`);
+  }
+}
+
+async function stagesOf({ steps, agents = {}, at }: PlanTask, setup: Setup, guides: Guides): Promise<Stage[]> {
+  const known = new Set([...TASK_STAGES, ...setup.steps]);
+  const stages: Stage[] = [];
+  for (const id of steps ?? setup.steps) {
+    if (!known.has(id) && !/^custom:/i.test(id))
+      throw new MaestroError('invalid_input', `${at}: there is no step "${id}". Use ${[...known].join(', ')} or custom:Name.`);
+    const [, file] = Object.entries(agents).find(([step]) => keyOfStage(step) === keyOfStage(id)) ?? [];
+    const own = file ? await guides.ofAgent(file, at) : undefined;
+    stages.push({ id, spec: specFor(setup, id, own), guides: [...guides.ofStep(id), ...(file ? [file] : [])] });
+  }
+  return stages;
+}
+
+export const plannerOf = (setup: Setup, title: string): WorkTask =>
+  taskOf(ORCHESTRATOR, title, { phase: 'planning', stages: [{ id: 'planning', spec: specFor(setup, 'planning'), guides: [] }] });
+
+/** The plan's own tasks, and then the workflow's. `root` is the project's folder. */
+export async function tasksOf(
+  plan: Pick<Plan, 'tasks'>,
+  setup: Setup,
+  root: string,
+): Promise<{ tasks: WorkTask[]; guides: Record<string, string> }> {
+  const { judgedByBoxes, afterwards } = workflowNamed(setup.workflow);
+  const guides = new Guides(root);
+  const tasks: WorkTask[] = [];
+  for (const task of plan.tasks) {
+    const { id, title, instructions, boxes, dependsOn, parent, target, validation } = task;
+    const status = judgedByBoxes && boxes.length > 0 && boxes.every(({ ticked }) => ticked) ? 'completed' : 'pending';
+    const stages = await stagesOf(task, setup, guides);
+    tasks.push(taskOf(id, title, { phase: 'task', instructions, boxes, dependsOn, parent, target, validation, stages, status }));
+  }
+  const taken = new Set(tasks.map(({ id }) => id));
+  for (const later of afterwards.filter(({ phase }) => setup.afterwards.includes(phase))) {
+    const stages = [{ id: later.stage, spec: specFor(setup, later.stage), guides: guides.ofStep(later.stage) }];
+    tasks.push(taskOf(laterId(later, taken), later.title, { phase: later.phase, stages }));
+  }
+  return { tasks, guides: guides.texts };
+}
+
+/** The stages that have passed, in this attempt or an earlier one. */
+export const passedStages = ({ steps, work }: WorkTask): string[] => [
+  ...new Set([...work.passed, ...steps.slice(work.from).flatMap(({ passes }) => passes ?? [])]),
+];
+
+/** Its files, its history and its finished stages stay. Its repairs start from none. */
+export function resumed(fresh: WorkTask, old: WorkTask): WorkTask {
+  const { told, unanswered, place, commit, status } = old.work;
+  const isSame = digestOfTask(fresh) === digestOfTask(old);
+  const carried = { told, unanswered, place, commit, from: old.steps.length, passed: isSame ? passedStages(old) : [] };
+  return { ...fresh, steps: old.steps, work: { ...fresh.work, ...carried, ...(status === 'completed' && { status }) } };
+}
