@@ -171,12 +171,17 @@ export class Git {
     const timeout = deadline ? Math.max(deadline - Date.now(), 1) : TIMEOUT_MS;
     const options = { cwd: this.folder, env, timeout, maxBuffer: MAX_OUTPUT_BYTES };
     return new Promise((done, fail) => {
-      execFile(findProgram(this.#env[GIT_PROGRAM] || 'git', env, 'Install git.'), [...flags, ...args], options, (error, stdout, stderr) => {
-        if (!error) return done(stdout);
-        if (mayDecline && error.code === 1) return done(undefined);
-        const cause = error.killed ? 'it did not finish in time' : stderr.trim() || `it ended with ${error.code}`;
-        fail(new MaestroError('program_failed', `git ${args[0]} failed in ${this.folder}: ${cause}`));
-      })
+      execFile(
+        findProgram(this.#env[GIT_PROGRAM] || 'git', env, 'Install git.'),
+        [...flags, ...args],
+        options,
+        (error, stdout, stderr) => {
+          if (!error) return done(stdout);
+          if (mayDecline && error.code === 1) return done(undefined);
+          const cause = error.killed ? 'it did not finish in time' : stderr.trim() || `it ended with ${error.code}`;
+          fail(new MaestroError('program_failed', `git ${args[0]} failed in ${this.folder}: ${cause}`));
+        },
+      )
         .stdin?.on('error', () => {})
         .end(input);
     });

@@ -54,7 +54,10 @@ export function runCommand(command: string, options: CommandOptions): Promise<{ 
       const position = Math.max((await file.stat()).size - OUTPUT_SHOWN_BYTES, 0);
       const { buffer, bytesRead } = await file.read({ buffer: Buffer.alloc(OUTPUT_SHOWN_BYTES), position });
       const text = stripVTControlCharacters(buffer.toString('utf8', 0, bytesRead)).trim();
-      return { problem, output: text ? `${position > 0 ? 'The end of its' : 'Its'} output:\n${text}` : 'It printed nothing.' };
+      return {
+        problem,
+        output: text ? `${position > 0 ? 'The end of its' : 'Its'} output:\n${text}` : 'It printed nothing.',
+      };
     } finally {
       await file.close();
     }

@@ -14,9 +14,10 @@ export const allowanceQuestionOf = ({ questions }: Parts, run: Run): StoredQuest
 /** Gives the steps their mode. `asked` is called if there is a question to wait for. */
 export async function settleAllowance(parts: Parts, run: Run, signal: AbortSignal, asked: () => void): Promise<void> {
   const { questions } = parts;
-  const specs = [...stepsOf(run), ...run.tasks.flatMap(({ work }) => (work?.status === 'completed' ? [] : (work?.stages ?? [])))].flatMap(({ spec }) =>
-    spec?.mode === 'auto' && byKind(PROVIDERS, spec.kind).agent?.lacksAuto ? [spec] : [],
-  );
+  const specs = [
+    ...stepsOf(run),
+    ...run.tasks.flatMap(({ work }) => (work?.status === 'completed' ? [] : (work?.stages ?? []))),
+  ].flatMap(({ spec }) => (spec?.mode === 'auto' && byKind(PROVIDERS, spec.kind).agent?.lacksAuto ? [spec] : []));
   if (!specs[0]) return;
   const text = [
     `Run ${nameOf(run)} is about to start ${specs[0].kind}, which cannot guard commands by itself.`,

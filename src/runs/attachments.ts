@@ -4,10 +4,10 @@ import { copyFileSync, mkdirSync, rmSync, statSync, writeFileSync } from 'node:f
 import { dirname, join } from 'node:path';
 import { FILE_MODE, makeFolder, replaceFile } from '../base/files.ts';
 import type { Environment } from '../base/home.ts';
-import { filled } from './templates.ts';
 import type { Run } from './model.ts';
 import fileNote from './prompts/attachment-file.md';
 import inlineNote from './prompts/attachment-inline.md';
+import { filled } from './templates.ts';
 
 /** More would crowd the task out of a model's attention, and some agents cut a longer message. */
 const MAX_INLINE_BYTES = 32 * 1024;

@@ -6,12 +6,12 @@ import { messageOf } from '../base/errors.ts';
 import type { Environment } from '../base/home.ts';
 import { Listeners, until } from '../base/listeners.ts';
 import { log } from '../base/log.ts';
+import { isInside } from '../base/workspaces.ts';
 import { type Ending, PUT_AWAY } from '../sessions/model.ts';
 import type { Processes } from '../sessions/processes/processes.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions, SessionsOptions } from '../sessions/sessions.ts';
 import type { Shelves } from '../sessions/shelves.ts';
-import { isInside } from '../base/workspaces.ts';
 import type { Released } from '../sessions/worktrees/worktrees.ts';
 import { settleAllowance } from './allowance.ts';
 import { Attachments } from './attachments.ts';
@@ -95,7 +95,12 @@ export class Engine {
   submit(fields: NewRun, env?: Environment, ended?: Run): Run {
     const { settings, attachments } = this.#parts;
     const { id = randomUUID(), createdAt = Date.now(), workspace } = ended ?? {};
-    const run: Run = { ...fields, id, createdAt, workspace: workspace && { path: workspace.path, branch: workspace.branch } };
+    const run: Run = {
+      ...fields,
+      id,
+      createdAt,
+      workspace: workspace && { path: workspace.path, branch: workspace.branch },
+    };
     if (run.verdict) {
       this.#record(run);
       return run;
@@ -214,7 +219,8 @@ export class Engine {
       this.save(run);
     }
     const rest = step.result ?? (await awaitRest(this.#parts, step, signal, () => this.#state === 'halted'));
-    if (typeof rest === 'string') this.#judge(run, { status: 'stopped', report: `Its session was ${PUT_AWAY[rest].word}.` });
+    if (typeof rest === 'string')
+      this.#judge(run, { status: 'stopped', report: `Its session was ${PUT_AWAY[rest].word}.` });
     else step.result = rest;
   }
 
@@ -246,12 +252,19 @@ export class Engine {
     for (const session of own()) {
       session.markRead();
       const output = await session.process?.text('command').catch(() => '');
-      if (run.verdict && !run.plan && output && session.turns.hasOpen) run.verdict.report += `\nIts output until then:\n${output}`;
+      if (run.verdict && !run.plan && output && session.turns.hasOpen)
+        run.verdict.report += `\nIts output until then:\n${output}`;
       const shelved = await shelves.shelve(caller, session, { shelf: 'archived', force: true, instant: true });
       kept.push(...(shelved.kept ?? []));
     }
     // The copy of the plan would have counted as work, and is gone only now.
-    if (execution) kept.splice(0, kept.length, ...kept.filter(({ path }) => !this.#isPlace(run, path)), ...(await execution.clearUp()));
+    if (execution)
+      kept.splice(
+        0,
+        kept.length,
+        ...kept.filter(({ path }) => !this.#isPlace(run, path)),
+        ...(await execution.clearUp()),
+      );
     const { workspace } = run;
     const path = workspace?.branch && worktrees.holding(workspace.path)?.path;
     const reason =

@@ -39,7 +39,8 @@ export class Environments {
   async whole(run: Run): Promise<Environment> {
     const known = this.#given.get(run);
     if (known || !run.plan) return known ?? this.login();
-    const env = (await this.#hosts.current?.call('kept', { key: run.id }).catch(() => undefined)) ?? (await this.login());
+    const env =
+      (await this.#hosts.current?.call('kept', { key: run.id }).catch(() => undefined)) ?? (await this.login());
     if (!run.verdict) this.give(run, env);
     return env;
   }

@@ -35,7 +35,12 @@ const stepSchema = z.object({
 
 export type Step = z.infer<typeof stepSchema>;
 
-export const taskSchema = z.object({ id: z.string(), title: z.string(), steps: z.array(stepSchema), work: workSchema.optional() });
+export const taskSchema = z.object({
+  id: z.string(),
+  title: z.string(),
+  steps: z.array(stepSchema),
+  work: workSchema.optional(),
+});
 
 export type Task = z.infer<typeof taskSchema>;
 

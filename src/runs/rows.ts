@@ -1,8 +1,8 @@
 // A run as callers see it.
 import * as z from 'zod';
 import { questionSchema } from '../sessions/model.ts';
-import { planRowSchema } from './plans/rows.ts';
 import { RUN_STATUSES, runSchema, TRIGGERS } from './model.ts';
+import { planRowSchema } from './plans/rows.ts';
 
 export const runRowSchema = z.object({
   id: z.string(),

@@ -8,8 +8,8 @@ import { forbidden } from '../sessions/rights.ts';
 import type { Session } from '../sessions/session.ts';
 import { allowanceQuestionOf } from './allowance.ts';
 import type { Engine, EngineParts } from './engine.ts';
-import { needsPerson, planRow, questionOf } from './plans/views.ts';
 import { isPlanRun, nameOf, type Run, type RunStatus, sessionIdOf, stepsOf } from './model.ts';
+import { needsPerson, planRow, questionOf } from './plans/views.ts';
 import type { runDetailSchema, runRowSchema } from './rows.ts';
 import { needsInput } from './steps.ts';
 
@@ -80,7 +80,8 @@ export class Runs {
     const session = run.plan ? undefined : this.#parts.tree.liveById(sessionIdOf(run));
     const isHeld = session
       ? needsInput(this.#parts, session)
-      : run.startedAt && (this.questionOf(run) || (isPlanRun(run) && run.tasks.some((task) => needsPerson(this.#parts, run, task))));
+      : run.startedAt &&
+        (this.questionOf(run) || (isPlanRun(run) && run.tasks.some((task) => needsPerson(this.#parts, run, task))));
     if (isHeld && !run.verdict) return 'needs-input';
     return run.startedAt ? 'running' : 'queued';
   }

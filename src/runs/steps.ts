@@ -73,7 +73,9 @@ function open(
       ...step.spec,
       cwd,
       title,
-      prompt: [site?.prompt ?? step.prompt, provider.agent && attachments.forAgent(run, cwd)].filter(Boolean).join('\n\n'),
+      prompt: [site?.prompt ?? step.prompt, provider.agent && attachments.forAgent(run, cwd)]
+        .filter(Boolean)
+        .join('\n\n'),
       key,
       sessionId,
       run: {
@@ -99,7 +101,13 @@ async function settingsMended({ settings }: StepParts, signal: AbortSignal): Pro
 }
 
 /** Waits for room under the limits. Does nothing more once the `signal` is aborted. */
-export async function startStep(parts: StepParts, run: Run, step: Step, signal: AbortSignal, site?: Site): Promise<void> {
+export async function startStep(
+  parts: StepParts,
+  run: Run,
+  step: Step,
+  signal: AbortSignal,
+  site?: Site,
+): Promise<void> {
   const { spec } = step;
   if (!spec) return;
   let hostFailures = 0;

@@ -48,7 +48,9 @@ const ownProgram = ({ kind }: Provider, { program }: Partial<LaunchSpec>): Launc
 
 export function programOf(provider: Provider, spec: Partial<LaunchSpec>, env: Environment): string {
   const command = ownProgram(provider, spec)?.command?.replace(/^~(?=\/)/, () => env.HOME ?? '~');
-  return command ? findProgram(command, env, `Correct the setting "${provider.kind}.command".`) : provider.findProgram(env);
+  return command
+    ? findProgram(command, env, `Correct the setting "${provider.kind}.command".`)
+    : provider.findProgram(env);
 }
 
 export class Launcher {

@@ -273,7 +273,16 @@ export class Sessions {
     const session = this.#tree.add({
       id: request.sessionId,
       title,
-      spec: { kind, cwd, effort, mode, model: modelOf(request.model), account, login: request.login, program: request.program },
+      spec: {
+        kind,
+        cwd,
+        effort,
+        mode,
+        model: modelOf(request.model),
+        account,
+        login: request.login,
+        program: request.program,
+      },
       details: provider.agent && prompt && !prompt.startsWith('/') ? { title: titleFrom(prompt) } : {},
       notifies: request.notify ? receiverOf(caller) : undefined,
       parentId: parent?.id,

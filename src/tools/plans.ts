@@ -18,14 +18,18 @@ import { deadlineOf } from './wait.ts';
 const cwd = z.string().min(1).optional().describe("The project's folder. Default: yours.");
 const waiting = { wait: flag('Until it ends or needs input.'), timeout: timeoutSeconds };
 
-function reply(id: string, request: { wait?: boolean; timeout?: number }, call: Call): Promise<Partial<z.input<typeof runWaitSchema>>> {
+function reply(
+  id: string,
+  request: { wait?: boolean; timeout?: number },
+  call: Call,
+): Promise<Partial<z.input<typeof runWaitSchema>>> {
   return request.wait ? waitForRun(id, request.timeout, call) : detailOf(call.runs.find(id), call);
 }
 
 const run = defineTool({
   ...aboutRuns,
   name: 'run',
-  summary: "Start, resume or join the run of a Markdown plan: each task in a fresh session, validated and committed.",
+  summary: 'Start, resume or join the run of a Markdown plan: each task in a fresh session, validated and committed.',
   effect: 'write',
   repeatable: true,
   input: z
@@ -87,13 +91,14 @@ const resume = defineTool({
   input: z.strictObject({ run: runName, ...waiting }),
   output: runWaitSchema.partial(),
   cli: { verb: 'runs resume', positionals: ['run'] },
-  run: async (request, call) => reply(await call.plans.resume(call.caller, asPlanRun(call.runs.find(request.run))), request, call),
+  run: async (request, call) =>
+    reply(await call.plans.resume(call.caller, asPlanRun(call.runs.find(request.run))), request, call),
 });
 
 const instruct = defineTool({
   ...aboutRuns,
   name: 'runs_instruct',
-  summary: "Give a task further instructions: its working agent, and its later steps.",
+  summary: 'Give a task further instructions: its working agent, and its later steps.',
   effect: 'write',
   input: z.strictObject({ run: runName, task: taskName, text: z.string() }),
   output: z.object({ delivered: z.boolean().describe('False if no agent is working on it now.') }),
@@ -115,7 +120,8 @@ const current = defineTool({
   cli: { hidden: true },
   async run(request, call) {
     const folder = await folderOf(request.cwd ?? '.', call);
-    const path = request.plan && pathNamed(request.plan, { ...call.caller, cwd: folder }, await call.caller.environment());
+    const path =
+      request.plan && pathNamed(request.plan, { ...call.caller, cwd: folder }, await call.caller.environment());
     const found = call.plans.current(folder, path);
     return { run: found ? await detailOf(found, call) : null };
   },
@@ -127,7 +133,11 @@ const follow = defineTool({
   name: 'runs_follow',
   summary: "Wait until a plan's run has changed, and get the tasks that have.",
   effect: 'read',
-  input: z.strictObject({ run: runName, cursor: z.string().optional().describe('From the last reply.'), timeout: timeoutSeconds }),
+  input: z.strictObject({
+    run: runName,
+    cursor: z.string().optional().describe('From the last reply.'),
+    timeout: timeoutSeconds,
+  }),
   output: runDetailSchema.extend({
     tasks: z.array(taskRowSchema),
     whole: z.boolean().describe('These are all of its tasks.'),
@@ -140,7 +150,12 @@ const follow = defineTool({
     const run = asPlanRun(runs.find(request.run));
     call.continueWith({ tool: 'runs_follow', arguments: request });
     const patience = Math.min(deadlineOf(call, request.timeout), call.answerBy) - Date.now();
-    await until([changed], () => run.endedAt !== undefined || revisions.cursorOf(run) !== request.cursor, patience, signal);
+    await until(
+      [changed],
+      () => run.endedAt !== undefined || revisions.cursorOf(run) !== request.cursor,
+      patience,
+      signal,
+    );
     if (signal.aborted) throw new MaestroError('interrupted', 'The call was cancelled.');
     const { tasks, whole } = revisions.since(run, request.cursor);
     const [cursor, detail] = [revisions.cursorOf(run), runs.detailOf(run)];

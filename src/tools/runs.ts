@@ -19,7 +19,9 @@ export const aboutRuns = { toolset: 'runs', access: 'full' } as const;
 export const runName = z.string().trim().min(1).describe("A run's id, or its start.");
 export const taskName = z.string().trim().min(1).describe("A task's id in the plan.");
 
-const briefTaskSchema = taskRowSchema.pick({ id: true, title: true, status: true, repairs: true, commit: true }).extend({ steps: z.array(z.string()) });
+const briefTaskSchema = taskRowSchema
+  .pick({ id: true, title: true, status: true, repairs: true, commit: true })
+  .extend({ steps: z.array(z.string()) });
 
 const detailSchema = runDetailSchema.extend({
   tasks: z.array(briefTaskSchema).optional().describe('Of a plan. Where they are too many, those that need attention.'),
@@ -113,7 +115,11 @@ const get = defineTool({
   name: 'runs_get',
   summary: "Give a run's report or why it failed, its question, and what became of its worktree.",
   effect: 'read',
-  input: z.strictObject({ run: runName, task: taskName.optional().describe("Give this task's steps with their evidence."), cursor: z.int().min(0).optional() }),
+  input: z.strictObject({
+    run: runName,
+    task: taskName.optional().describe("Give this task's steps with their evidence."),
+    cursor: z.int().min(0).optional(),
+  }),
   output: detailSchema.extend({ task: taskRowSchema.optional(), instructions: z.string().optional() }),
   cli: { verb: 'runs get', positionals: ['run', 'task'] },
   async run({ run, task: name, cursor }, call) {
@@ -128,7 +134,12 @@ const get = defineTool({
       step.text = room > 0 ? step.text : undefined;
       room -= step.text?.length ?? 0;
     }
-    return { ...detail, tasks: undefined, task: row, instructions: call.page(task.work.instructions, { share: 0.25 }).text };
+    return {
+      ...detail,
+      tasks: undefined,
+      task: row,
+      instructions: call.page(task.work.instructions, { share: 0.25 }).text,
+    };
   },
 });
 
@@ -148,7 +159,11 @@ const answerRun = defineTool({
   name: 'runs_answer',
   summary: 'Answer the question that a run is waiting on.',
   effect: 'write',
-  input: z.strictObject({ run: runName, text: z.string().describe('allow, deny, an option or free text.'), task: taskName.optional().describe('Needed where several tasks are on hold.') }),
+  input: z.strictObject({
+    run: runName,
+    text: z.string().describe('allow, deny, an option or free text.'),
+    task: taskName.optional().describe('Needed where several tasks are on hold.'),
+  }),
   output: answer.output,
   cli: { verb: 'runs answer', positionals: ['run', 'text'], joinsWords: true, stdin: ['text'] },
   run({ run, text, task }, call) {
@@ -156,8 +171,13 @@ const answerRun = defineTool({
     const found = runs.find(run);
     const held = isPlanRun(found) ? found.tasks.filter((each) => needsPerson(call, found, each)) : [];
     if (!task && held.length > 1)
-      throw new MaestroError('ambiguous_target', `Tasks ${held.map(({ id }) => id).join(', ')} are on hold. Name one with "task".`);
-    const question = task ? questionOf(call, asPlanRun(found), plans.taskIn(asPlanRun(found), task)) : runs.questionOf(found);
+      throw new MaestroError(
+        'ambiguous_target',
+        `Tasks ${held.map(({ id }) => id).join(', ')} are on hold. Name one with "task".`,
+      );
+    const question = task
+      ? questionOf(call, asPlanRun(found), plans.taskIn(asPlanRun(found), task))
+      : runs.questionOf(found);
     if (!question) throw new MaestroError('not_found', `Run ${nameOf(found)} has no open question.`);
     return invoke(answer, { target: question.id, text });
   },
@@ -196,7 +216,10 @@ const remove = defineTool({
   name: 'runs_delete',
   summary: 'Delete an ended run with its session, and its worktree and branch if they have nothing to lose.',
   effect: 'destroy',
-  input: z.strictObject({ run: runName, discard: z.string().optional().describe('Its branch, to lose the work there.') }),
+  input: z.strictObject({
+    run: runName,
+    discard: z.string().optional().describe('Its branch, to lose the work there.'),
+  }),
   output: z.object({ deleted: z.string() }),
   cli: { verb: 'runs delete', positionals: ['run'] },
   async run({ run, discard }, { runs, retention, caller }) {

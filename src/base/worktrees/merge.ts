@@ -56,7 +56,12 @@ export async function commit(git: Git, tree: string, parents: string[], message:
  * The worktree's files as a tree. A copied file stays out, even where nothing ignores it any longer. Those in `except` are
  * as HEAD has them, or without `unstages` as the index has.
  */
-export async function snapshot(worktree: Git, { stamps }: Included, except: string[] = [], unstages = true): Promise<string> {
+export async function snapshot(
+  worktree: Git,
+  { stamps }: Included,
+  except: string[] = [],
+  unstages = true,
+): Promise<string> {
   const [index, untracked] = await Promise.all([indexOf(worktree), untrackedIn(worktree)]);
   const unresolved = pathsIn(index, UNMERGED);
   if (unresolved.length > 0)
@@ -81,7 +86,8 @@ export async function snapshot(worktree: Git, { stamps }: Included, except: stri
     if (submodules.length > 0) await git.run([...update, '--remove', '--', ...submodules]);
     const added = untracked.filter((path) => !copied.has(path) && !except.includes(path));
     if (added.length > 0) await git.run([...update, '-z', '--stdin'], joinPaths(added));
-    if (unstages && except.length > 0) await git.run(['reset', '--quiet', '--', ...except.map((path) => `:(literal)${path}`)]);
+    if (unstages && except.length > 0)
+      await git.run(['reset', '--quiet', '--', ...except.map((path) => `:(literal)${path}`)]);
     return git.line(['write-tree']);
   });
 }

@@ -9,5 +9,6 @@ export async function runSetUp(setUp: SetUp, { path, branch, origin }: Worktree,
   const env = { ...given, ...setUp.variables, ...place };
   const limit = { ms: setUp.seconds * 1000, setting: 'worktrees.setupSeconds' };
   const { problem, output } = await runCommand(setUp.command, { cwd: path, env, limit });
-  if (problem) throw new MaestroError('program_failed', `The set-up command \`${setUp.command}\` ${problem}. ${output}`);
+  if (problem)
+    throw new MaestroError('program_failed', `The set-up command \`${setUp.command}\` ${problem}. ${output}`);
 }

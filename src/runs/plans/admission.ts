@@ -24,7 +24,15 @@ export interface Admission {
   before?: PlanState['git'];
 }
 
-export async function admit({ git, plan, related, apart, baseRef, included, before }: Admission): Promise<PlanState['git']> {
+export async function admit({
+  git,
+  plan,
+  related,
+  apart,
+  baseRef,
+  included,
+  before,
+}: Admission): Promise<PlanState['git']> {
   const { folder } = git;
   const planFile = plan.path && planFileIn(folder, plan.path);
   const [dirty, branch, head, base, tracked] = await Promise.all([
@@ -35,16 +43,27 @@ export async function admit({ git, plan, related, apart, baseRef, included, befo
     planFile ? git.paths('ls-files', '--', `:(literal)${planFile}`) : [],
   ]);
   if (!head && (apart || plan.setup.parallel))
-    throw new MaestroError('invalid_input', `${folder} has no commit yet, and a worktree starts from one. Commit first.`);
+    throw new MaestroError(
+      'invalid_input',
+      `${folder} has no commit yet, and a worktree starts from one. Commit first.`,
+    );
   if (plan.choices.review && (!head || base === head))
-    throw new MaestroError('invalid_input', `${branch ?? 'HEAD'} has no commits of its own to review. Say with "baseRef" what to compare it with.`);
+    throw new MaestroError(
+      'invalid_input',
+      `${branch ?? 'HEAD'} has no commits of its own to review. Say with "baseRef" what to compare it with.`,
+    );
   const commitsPlan = tracked.length > 0 && !dirty.includes(planFile ?? '') && plan.setup.orchestrator !== 'agent';
-  if (apart) return { branch: before?.branch, base, aside: [], commitsPlan: commitsPlan && (before?.commitsPlan ?? true) };
+  if (apart)
+    return { branch: before?.branch, base, aside: [], commitsPlan: commitsPlan && (before?.commitsPlan ?? true) };
 
   const operation = operationIn(folder);
-  if (operation) throw new MaestroError('conflict', `${folder} has ${operation} in progress. Finish or abort it first.`);
+  if (operation)
+    throw new MaestroError('conflict', `${folder} has ${operation} in progress. Finish or abort it first.`);
   if (before && before.branch !== branch)
-    throw new MaestroError('conflict', `The unfinished run of this plan worked on ${before.branch ?? 'a detached HEAD'}. Go back there to resume it, or start anew with "fresh".`);
+    throw new MaestroError(
+      'conflict',
+      `The unfinished run of this plan worked on ${before.branch ?? 'a detached HEAD'}. Go back there to resume it, or start anew with "fresh".`,
+    );
   const forTheRun = new Set([planFile, ...Object.keys(plan.guides), ...related.map((path) => relative(folder, path))]);
   const aside = dirty.filter((file) => forTheRun.has(file) || SETTINGS.test(file));
   let others = dirty.filter((file) => !aside.includes(file));

@@ -82,7 +82,10 @@ export class Attempt {
       });
       // What goes wrong while the daemon stops is for the next one to try again.
       if (context.isHalted()) await new Promise(() => {});
-      Object.assign(step, outcome, { text: outcome.text?.slice(0, MAX_TEXT_CHARS).toWellFormed(), endedAt: Date.now() });
+      Object.assign(step, outcome, {
+        text: outcome.text?.slice(0, MAX_TEXT_CHARS).toWellFormed(),
+        endedAt: Date.now(),
+      });
       context.save(task);
     }
     await this.#putAway(step);
@@ -106,9 +109,13 @@ export class Attempt {
       const session = parts.tree.byId(step.sessionId);
       const { outcome, text, report } = await this.#ending(step, session);
       task.work.told.push(...answersGiven(parts, step));
-      if (outcome === 'interrupted' || outcome === 'dropped') return { verdict: 'unfinished', text: 'It was interrupted.' };
-      const pattern = run.plan.setup.programs[spec.kind]?.errorPatterns.find((each) => text.toLowerCase().includes(each.toLowerCase()));
-      if (outcome === 'failed' || pattern) return { verdict: 'error', text: pattern ? `Its reply has "${pattern}": ${text}` : text };
+      if (outcome === 'interrupted' || outcome === 'dropped')
+        return { verdict: 'unfinished', text: 'It was interrupted.' };
+      const pattern = run.plan.setup.programs[spec.kind]?.errorPatterns.find((each) =>
+        text.toLowerCase().includes(each.toLowerCase()),
+      );
+      if (outcome === 'failed' || pattern)
+        return { verdict: 'error', text: pattern ? `Its reply has "${pattern}": ${text}` : text };
       const verdict = report?.outcome === 'failed' ? 'failed' : 'passed';
       return { verdict, text: report?.summary || text, ...(verdict === 'passed' && (await judge?.(report))) };
     });
@@ -127,7 +134,13 @@ export class Attempt {
       };
       const limit = { ms: run.plan.setup.validationMs, setting: 'runs.validationMs' };
       for (const command of commands) {
-        const { problem, output } = await runCommand(command, { cwd: this.cwd, env, limit, signal, endsChildren: true });
+        const { problem, output } = await runCommand(command, {
+          cwd: this.cwd,
+          env,
+          limit,
+          signal,
+          endsChildren: true,
+        });
         if (problem) return { verdict: 'failed', text: `\`${command}\` ${problem}. ${output}` };
       }
       return { verdict: 'passed', text: commands.join('\n') };
@@ -140,7 +153,8 @@ export class Attempt {
     const { questions } = parts;
     const { text: answer = '' } = await this.step('question', async (step) => {
       const key = questionKeyOf(run, step);
-      const heading = this.task.work.phase === 'task' ? `Task ${this.task.id} of "${run.name}"` : `The run "${run.name}"`;
+      const heading =
+        this.task.work.phase === 'task' ? `Task ${this.task.id} of "${run.name}"` : `The run "${run.name}"`;
       const question =
         questions.all.find((each) => each.key === key) ??
         questions.add({ kind, text: `${heading}: ${text}`, options, to: OWNER, holds: false, key });
@@ -170,10 +184,14 @@ export class Attempt {
       if (now === 'working') timer = setTimeout(() => late.abort(), Math.max(left, 0));
       announce(this.task);
     };
-    const rest = await awaitRest(parts, step, AbortSignal.any([signal, late.signal]), isHalted, follow).finally(() => clearTimeout(timer));
+    const rest = await awaitRest(parts, step, AbortSignal.any([signal, late.signal]), isHalted, follow).finally(() =>
+      clearTimeout(timer),
+    );
     signal.throwIfAborted();
     if (typeof rest === 'object') return rest;
-    const text = rest ? `Its session was ${PUT_AWAY[rest].word}.` : `It took over ${stepSeconds} s ("execution.stepSeconds").`;
+    const text = rest
+      ? `Its session was ${PUT_AWAY[rest].word}.`
+      : `It took over ${stepSeconds} s ("execution.stepSeconds").`;
     return { outcome: 'failed', text };
   }
 

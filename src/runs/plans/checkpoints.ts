@@ -13,7 +13,12 @@ import { rootOf } from './workspace.ts';
 const FORMAT = 1;
 const FILE_MODE = 0o644;
 
-const taskSchema = z.object({ status: z.string(), digest: z.string(), stages: z.array(z.string()), commit: z.string().optional() });
+const taskSchema = z.object({
+  status: z.string(),
+  digest: z.string(),
+  stages: z.array(z.string()),
+  commit: z.string().optional(),
+});
 
 const fileSchema = z.object({
   maestro: z.int(),
@@ -43,11 +48,15 @@ export function applyCheckpoints(root: string, path: string, tasks: WorkTask[]):
 /** The work of a run in a worktree is not in the project until somebody merges it. */
 export function writeCheckpoints({ id, cwd, worktree, plan, tasks }: PlanRun): void {
   const root = rootOf(cwd);
-  const file = plan.path && !worktree && !plan.onlyPlans && !workflowNamed(plan.setup.workflow).judgedByBoxes && read(root);
+  const file =
+    plan.path && !worktree && !plan.onlyPlans && !workflowNamed(plan.setup.workflow).judgedByBoxes && read(root);
   if (!file || !plan.path) return;
   const states = tasks
     .filter(({ work }) => work.phase === 'task')
-    .map((task) => [task.id, { status: task.work.status, digest: digestOfTask(task), stages: passedStages(task), commit: task.work.commit }]);
+    .map((task) => [
+      task.id,
+      { status: task.work.status, digest: digestOfTask(task), stages: passedStages(task), commit: task.work.commit },
+    ]);
   file.plans[relative(root, plan.path)] = { run: id, tasks: Object.fromEntries(states) };
   const ignore = join(dirname(fileOf(root)), '.gitignore');
   if (!existsSync(ignore)) replaceFile(ignore, '/run.json*\n/.gitignore\n', FILE_MODE);

@@ -69,12 +69,15 @@ export class Execution {
     const { parts } = this.#context;
     for (const task of this.#run.tasks.filter(({ work }) => work.status === 'running')) {
       const open = task.steps.filter(({ verdict }) => !verdict);
-      const asking = open.flatMap(({ sessionId }) => (sessionId ? parts.questions.of(sessionId) : [])).find(({ kind }) => kind === 'ask' || kind === 'question');
+      const asking = open
+        .flatMap(({ sessionId }) => (sessionId ? parts.questions.of(sessionId) : []))
+        .find(({ kind }) => kind === 'ask' || kind === 'question');
       const askedAgain = task.steps[task.work.from];
       const stillOpen = askedAgain?.verdict ? undefined : task.work.unanswered;
       task.work.unanswered = asking ? { text: asking.text, options: asking.options } : stillOpen;
       task.work.told.push(...open.flatMap((step) => answersGiven(parts, step)));
-      for (const step of open) Object.assign(step, { verdict: 'unfinished', text: 'The run was stopped.', endedAt: Date.now() });
+      for (const step of open)
+        Object.assign(step, { verdict: 'unfinished', text: 'The run was stopped.', endedAt: Date.now() });
       this.#end(task, 'stopped');
     }
     const { verdict } = this.#run;
@@ -87,7 +90,8 @@ export class Execution {
     const run = this.#run;
     const { workspace, parts } = this.#context;
     const kept: { path: string; reason: string }[] = [];
-    const attempt = (act: () => Promise<unknown>): Promise<unknown> => act().catch((error) => log(`cannot tidy up after run ${run.id}`, error));
+    const attempt = (act: () => Promise<unknown>): Promise<unknown> =>
+      act().catch((error) => log(`cannot tidy up after run ${run.id}`, error));
     for (const { work } of run.tasks) {
       const cwd = work.place?.apart && existsSync(work.place.cwd) ? work.place.cwd : undefined;
       if (cwd) await attempt(() => workspace.tidy(cwd));
@@ -97,7 +101,8 @@ export class Execution {
     if (!run.workspace || !existsSync(workspace.cwd)) return kept;
     await attempt(async () => {
       // A plan that was being written is the agent's draft, and no edit of ours.
-      if (!run.tasks.some(({ work }) => work.phase === 'planning' && work.status !== 'completed')) await workspace.showProgress();
+      if (!run.tasks.some(({ work }) => work.phase === 'planning' && work.status !== 'completed'))
+        await workspace.showProgress();
       await workspace.tidy(workspace.cwd);
       const { git } = run.plan;
       if (git) git.left = this.#occupant() ? await workspace.treeIn(workspace.cwd) : undefined;
@@ -109,7 +114,12 @@ export class Execution {
   async #hasChanges(): Promise<boolean> {
     const { git } = this.#run.plan;
     const repository = git && (await this.#context.workspace.git());
-    return !!git && !!repository && !!(await repository.commitOf('HEAD')) && (await changesSince(repository, git.base, [])) !== '';
+    return (
+      !!git &&
+      !!repository &&
+      !!(await repository.commitOf('HEAD')) &&
+      (await changesSince(repository, git.base, [])) !== ''
+    );
   }
 
   /** The task whose uncommitted work lies in the run's own folder. */
@@ -117,48 +127,55 @@ export class Execution {
     return this.#run.tasks.find(({ work }) => work.place?.apart === false && work.status !== 'completed');
   }
 
+  #start(task: WorkTask): void {
+    this.#active.add(task);
+    void this.#take(task, (work) => this.#complete(work))
+      .catch((error) => this.#context.signal.aborted || log(`cannot end task ${task.id}`, error))
+      .finally(() => {
+        this.#active.delete(task);
+        this.#changed.emit();
+      });
+  }
+
+  /** A worktree starts from a commit, so before the first one the run's own folder is all there is. */
+  async #hasFolderFor({ work }: WorkTask): Promise<boolean> {
+    if (work.place || !this.#run.plan.git || !this.#occupant()) return true;
+    return (await (await this.#context.workspace.git()).commitOf('HEAD')) !== undefined;
+  }
+
+  /** Resolves once none of the plan's own tasks can get further. */
   async #runTasks(): Promise<void> {
     const { parts, signal } = this.#context;
-    const { setup, declaresOrder, git } = this.#run.plan;
+    const { setup, declaresOrder } = this.#run.plan;
     const tasks = this.#run.tasks.filter(isOwn);
     const byId = new Map(tasks.map((task) => [task.id, task]));
-    const inOrder = !declaresOrder && !setup.parallel;
-    const awaited = ({ work }: WorkTask, index: number): WorkTask | undefined =>
-      [...work.dependsOn.map((id) => byId.get(id)), inOrder ? tasks.slice(0, index).findLast((each) => each.work.status !== 'completed' || each.steps.length > 0) : undefined].find(
-        (other) => other && other.work.status !== 'completed',
-      );
-    const start = (task: WorkTask): void => {
-      this.#active.add(task);
-      void this.#take(task, (work) => this.#complete(work))
-        .catch((error) => signal.aborted || log(`cannot end task ${task.id}`, error))
-        .finally(() => {
-          this.#active.delete(task);
-          this.#changed.emit();
-        });
-    };
-    // A worktree starts from a commit, so before the first one the run's own folder is all there is.
-    const hasFolder = async (): Promise<boolean> => !git || !this.#occupant() || !!(await (await this.#context.workspace.git()).commitOf('HEAD'));
-    for (const task of tasks) if (task.work.status === 'running') start(task);
-    for (let stirred = true; ; ) {
-      const stop = this.#changed.add(() => {
-        stirred = true;
-      });
+    const isOpen = (task: WorkTask | undefined): boolean => task !== undefined && task.work.status !== 'completed';
+    // Where a plan says nothing of dependencies, each task builds on all before it.
+    const awaited = (task: WorkTask, first: WorkTask | undefined): WorkTask | undefined =>
+      !declaresOrder && !setup.parallel && first !== task ? first : task.work.dependsOn.map((id) => byId.get(id)).find(isOpen);
+    let stirred = true;
+    const unsubscribe = this.#changed.add(() => {
+      stirred = true;
+    });
+    for (const task of tasks) if (task.work.status === 'running') this.#start(task);
+    while (stirred || this.#active.size > 0) {
+      await until([this.#changed], () => stirred);
       stirred = false;
-      const room = setup.atOnce - [...this.#active].filter((task) => !isHeld(parts, this.#run, task)).length;
-      const next = room > 0 && !signal.aborted ? tasks.find((task, index) => task.work.status === 'pending' && !awaited(task, index)) : undefined;
-      if (next && (next.work.place || (await hasFolder()))) start(next);
-      else if (this.#active.size > 0 || stirred) await until([this.#changed], () => stirred);
-      else {
-        stop();
-        break;
-      }
-      stop();
+      const working = [...this.#active].filter((task) => !isHeld(parts, this.#run, task));
+      const first = tasks.find(isOpen);
+      const next = working.length < setup.atOnce && tasks.find((task) => task.work.status === 'pending' && !awaited(task, first));
+      if (!next || !(await this.#hasFolderFor(next)) || signal.aborted) continue;
+      this.#start(next);
+      stirred = true;
     }
+    unsubscribe();
     signal.throwIfAborted();
-    for (const [index, task] of tasks.entries()) {
-      const cause = awaited(task, index) ?? this.#occupant();
-      if (task.work.status === 'pending') this.#end(task, 'blocked', `It waits for task ${cause?.id}.`);
-    }
+    const first = tasks.find(isOpen);
+    for (const task of tasks.filter(({ work }) => work.status === 'pending'))
+      Object.assign(task.work, { status: 'blocked', reason: `It waits for task ${(awaited(task, first) ?? this.#occupant())?.id}.` });
+    // One write for what may be thousands.
+    this.#run.tasks = [...this.#run.tasks];
+    this.#context.save();
   }
 
   /** Rejects only when the run is stopped. */
@@ -177,7 +194,7 @@ export class Execution {
       task.work.unanswered = undefined;
       this.#end(task, 'failed', messageOf(error));
     }
-    const { place, status, phase } = task.work;
+    const { place, status, phase }: Work = task.work;
     if (phase === 'planning') return;
     await this.#context.lanes.run('branch', () => workspace.showProgress());
     writeCheckpoints(this.#run);
@@ -193,7 +210,11 @@ export class Execution {
     if (!task.work.place?.apart) return;
     await integrate(work, async () => {
       const occupant = this.#occupant();
-      return !!occupant && this.#active.has(occupant) && until([this.#changed], () => !this.#active.has(occupant), Infinity, this.#context.signal);
+      return (
+        !!occupant &&
+        this.#active.has(occupant) &&
+        until([this.#changed], () => !this.#active.has(occupant), Infinity, this.#context.signal)
+      );
     });
   }
 
@@ -208,10 +229,14 @@ export class Execution {
     if (!task.work.place) {
       const isShared = setup.parallel && isOwn(task);
       await lanes.run('folder', async () => {
-        if (!git || (!isShared && !this.#occupant() && (await workspace.isClean()))) await take({ cwd: workspace.cwd, apart: false });
+        if (!git || (!isShared && !this.#occupant() && (await workspace.isClean())))
+          await take({ cwd: workspace.cwd, apart: false });
       });
     }
-    if (!task.work.place) await workspace.makeWorktree(task.id, `task ${task.id} ${task.title}`, workspace.cwd, (cwd) => take({ cwd, apart: true }));
+    if (!task.work.place)
+      await workspace.makeWorktree(task.id, `task ${task.id} ${task.title}`, workspace.cwd, (cwd) =>
+        take({ cwd, apart: true }),
+      );
     if (task.work.place && task.steps.length === task.work.from) workspace.furnish(task.work.place.cwd);
   }
 

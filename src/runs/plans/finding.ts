@@ -29,8 +29,14 @@ export function findPlan(name: string | undefined, path: string | undefined, fol
   if (path) throw new MaestroError('not_found', `There is no plan ${path}.`);
   const others = existsSync(plans) ? readdirSync(plans).filter((each) => /\.md$/i.test(each)) : [];
   if (others.length === 1) return realpathSync(join(plans, others[0] ?? ''));
-  const advice = others.length > 0 ? `Name one of those in ${plans}: ${someOf(others)}.` : 'Name one, or have one written with "maestro plan".';
-  throw new MaestroError(others.length > 0 ? 'ambiguous_target' : 'not_found', `There is no ${USUAL_PLAN} in ${folders.root}. ${advice}`);
+  const advice =
+    others.length > 0
+      ? `Name one of those in ${plans}: ${someOf(others)}.`
+      : 'Name one, or have one written with "maestro plan".';
+  throw new MaestroError(
+    others.length > 0 ? 'ambiguous_target' : 'not_found',
+    `There is no ${USUAL_PLAN} in ${folders.root}. ${advice}`,
+  );
 }
 
 export function newPlanPath(description: string, { root, plans }: Folders): string {
@@ -43,7 +49,8 @@ export function newPlanPath(description: string, { root, plans }: Folders): stri
 
 export function readRequirements(path: string): string {
   if (!isFile(path)) throw new MaestroError('not_found', `There is no file ${path} with the requirements.`);
-  if (statSync(path).size > MAX_REQUIREMENTS_BYTES) throw new MaestroError('limit_exceeded', `${path} is larger than 512 KB.`);
+  if (statSync(path).size > MAX_REQUIREMENTS_BYTES)
+    throw new MaestroError('limit_exceeded', `${path} is larger than 512 KB.`);
   const text = new TextDecoder().decode(readFileSync(path)).trim();
   if (text) return text;
   throw new MaestroError('invalid_input', `${path} is empty. Write the requirements there.`);

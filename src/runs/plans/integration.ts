@@ -9,7 +9,7 @@ const GIVE_UP = 'give up';
 
 type Obstacle = 'conflict' | 'validation' | 'files' | 'moved';
 
-/** The step's `mark` tells whether anything came in. */
+/** The step's `mark` tells whether anything came in, or whether all that conflicts has markers. */
 function merge({ attempt }: TaskWork): Promise<Outcome> {
   const { context, task, cwd } = attempt;
   const { workspace, run } = context;
@@ -19,8 +19,11 @@ function merge({ attempt }: TaskWork): Promise<Outcome> {
     step.mark ??= await own.commitOf('HEAD');
     context.save(task);
     const tip = (await main.commitOf('HEAD')) ?? '';
-    const conflicts = await workspace.withCommittedPlan(own, () => takeIn(own, tip, `Merge the run's work into task ${task.id}`));
-    if (conflicts.length > 0) return { verdict: 'failed', text: `These files conflict: ${someOf(conflicts, 100)}` };
+    const conflicts = await workspace.withCommittedPlan(own, () =>
+      takeIn(own, tip, `Merge the run's work into task ${task.id}`),
+    );
+    const mark = withMarkers(own, conflicts).length < conflicts.length ? 'unmarked' : 'marked';
+    if (conflicts.length > 0) return { verdict: 'failed', text: `These files conflict: ${someOf(conflicts, 100)}`, mark };
     return { verdict: 'passed', mark: (await own.commitOf('HEAD')) === step.mark ? 'current' : 'merged' };
   });
 }
@@ -31,7 +34,9 @@ function landing({ attempt }: TaskWork): Promise<Outcome> {
     const [own, main] = await Promise.all([workspace.git(attempt.cwd), workspace.git()]);
     const head = (await own.commitOf('HEAD')) ?? '';
     try {
-      return (await workspace.withCommittedPlan(main, () => land(main, head))) ? { verdict: 'passed', text: head } : { verdict: 'unfinished' };
+      return (await workspace.withCommittedPlan(main, () => land(main, head)))
+        ? { verdict: 'passed', text: head }
+        : { verdict: 'unfinished' };
     } catch (error) {
       if (error instanceof MaestroError && error.code === 'conflict') return { verdict: 'failed', text: error.message };
       throw error;
@@ -50,19 +55,24 @@ async function tryToLand(work: TaskWork): Promise<[Obstacle | undefined, Outcome
 }
 
 /** One repair, and after that only what a person says. */
-async function resolve(work: TaskWork, { text: evidence = '' }: Outcome): Promise<void> {
+async function resolve(work: TaskWork, { text: evidence = '', mark }: Outcome): Promise<void> {
   const { attempt } = work;
   const { workspace } = attempt.context;
   const remaining = (): Promise<Outcome> =>
     attempt.step('conflicts', async () => {
       const git = await workspace.git(attempt.cwd);
       const marked = withMarkers(git, await conflictsIn(git));
-      return marked.length > 0 ? { verdict: 'failed', text: `Conflict markers are left in ${someOf(marked)}.` } : { verdict: 'passed' };
+      return marked.length > 0
+        ? { verdict: 'failed', text: `Conflict markers are left in ${someOf(marked)}.` }
+        : { verdict: 'passed' };
     });
   // A file that one side has deleted, or a binary one, has no markers, so only the agent's word says that it is settled.
   const mend = async (more = ''): Promise<Outcome> => {
-    const mended = await work.mend('repair', { prompts: ['conflict'], evidence: evidence + more }, undefined, (report) =>
-      report ? {} : { mark: 'unreported' },
+    const mended = await work.mend(
+      'repair',
+      { prompts: ['conflict'], evidence: evidence + more },
+      undefined,
+      (report) => (report || mark === 'marked' ? {} : { verdict: 'failed' }),
     );
     return mended.verdict === 'failed' ? mended : remaining();
   };
@@ -87,9 +97,12 @@ export async function integrate(work: TaskWork, inPlaceEnded: () => Promise<bool
       await work.commit(`Merge the run's work into task ${id}`);
     }
     if (obstacle === 'validation') await work.repair(outcome, 'validation');
-    if (obstacle === 'conflict' || obstacle === 'validation') await work.validateAndCommit(`Task ${id}: repair after merging`);
+    if (obstacle === 'conflict' || obstacle === 'validation')
+      await work.validateAndCommit(`Task ${id}: repair after merging`);
     if (obstacle !== 'files') continue;
-    const { verdict } = await attempt.step('wait', async () => ({ verdict: (await inPlaceEnded()) ? 'passed' : 'failed' }));
+    const { verdict } = await attempt.step('wait', async () => ({
+      verdict: (await inPlaceEnded()) ? 'passed' : 'failed',
+    }));
     if (verdict === 'failed' && (await attempt.ask(`${outcome.text}`, ['retry', GIVE_UP])) === GIVE_UP)
       throw new TaskFailure(`land: ${outcome.text} Its work is kept in ${attempt.cwd}.`);
   }

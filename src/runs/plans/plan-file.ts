@@ -33,7 +33,12 @@ export async function boxesLeft(run: PlanRun, { id, work }: WorkTask, path: stri
   return Math.max(now.length, work.boxes.length) - now.filter(({ ticked }) => ticked).length;
 }
 
-function withTicks(run: PlanRun, text: string, ticking: Ticking, boxesOf: (task: WorkTask) => Pick<Box, 'offset'>[]): string {
+function withTicks(
+  run: PlanRun,
+  text: string,
+  ticking: Ticking,
+  boxesOf: (task: WorkTask) => Pick<Box, 'offset'>[],
+): string {
   const changes = run.tasks.flatMap((task) => {
     const how = ticking(task);
     if (how === 'as they are') return [];

@@ -14,19 +14,23 @@ import { rootOf } from './workspace.ts';
 const MAX_DRAFTS = 3;
 const MAX_FOLLOW_UPS = 5;
 
-async function written({ run, workspace }: Context): Promise<Plan & Awaited<ReturnType<typeof tasksOf>> & { commands: string[] }> {
+type Written = Omit<Plan, 'tasks'> & Awaited<ReturnType<typeof tasksOf>> & { commands: string[] };
+
+async function written({ run, workspace }: Context): Promise<Written> {
   const path = workspace.planIn(workspace.cwd) ?? '';
   if (!textOf(path).trim()) throw new MaestroError('invalid_input', `${path} has not been written.`);
   const plan = await parsePlan(textOf(path), path);
   const commands = [...plan.validation, ...plan.tasks.flatMap(({ validation }) => validation)];
-  return Object.assign(plan, await tasksOf(plan, run.plan.setup, rootOf(run.cwd)), { commands });
+  return { ...plan, ...(await tasksOf(plan, run.plan.setup, rootOf(run.cwd))), commands };
 }
 
 /** The engine would run them outside whatever mode confines the agent that wrote them. */
 function unapproved({ plan, tasks }: PlanRun, commands: string[]): string[] {
   if (plan.onlyPlans || plan.setup.mode === 'full') return [];
   const known = new Set([...plan.validation, ...tasks.flatMap(({ work }) => work.validation)]);
-  return [...new Set(commands)].filter((command) => !known.has(command) && !plan.requirements?.includes(`\`${command}\``));
+  return [...new Set(commands)].filter(
+    (command) => !known.has(command) && !plan.requirements?.includes(`\`${command}\``),
+  );
 }
 
 /** A task that has completed stays so, and one that has failed is tried again only if it has been rewritten. */
@@ -51,7 +55,7 @@ function merged(fresh: WorkTask[], old: WorkTask[]): WorkTask[] {
 async function draft(work: TaskWork, prompt: 'planning' | 'follow-up'): Promise<boolean> {
   const { attempt } = work;
   const { context, task } = attempt;
-  const { run, workspace } = context;
+  const { run } = context;
   const { plan } = run;
   const [stage] = task.work.stages;
   let checked: Outcome | undefined;
@@ -81,12 +85,21 @@ async function draft(work: TaskWork, prompt: 'planning' | 'follow-up'): Promise<
       throw new MaestroError('conflict', 'The plan was given other validation commands after it had been checked.');
     const original = plan.path && textOf(plan.path);
     if (plan.path && original !== text && (!original || !differsBeyondTicks(run, original))) rewrite(plan.path, text);
-    if (plan.onlyPlans) return { verdict: 'passed', passes: stage?.id, text: `It has ${tasks.filter(({ work }) => work.phase === 'task').length} tasks.` };
+    if (plan.onlyPlans)
+      return {
+        verdict: 'passed',
+        passes: stage?.id,
+        text: `It has ${tasks.filter(({ work }) => work.phase === 'task').length} tasks.`,
+      };
     Object.assign(plan, { text, context: about, validation, declaresOrder, guides });
     run.tasks = merged(tasks, run.tasks);
     context.save();
-    const open = run.tasks.filter(({ work }) => work.phase === 'task' && work.status === 'pending' && !isBlocked(run, work.dependsOn));
-    return open.length > 0 ? { verdict: 'unfinished', text: `${open.length} tasks are to be done.` } : { verdict: 'passed', passes: stage?.id };
+    const open = run.tasks.filter(
+      ({ work }) => work.phase === 'task' && work.status === 'pending' && !isBlocked(run, work.dependsOn),
+    );
+    return open.length > 0
+      ? { verdict: 'unfinished', text: `${open.length} tasks are to be done.` }
+      : { verdict: 'passed', passes: stage?.id };
   });
   return verdict === 'unfinished';
 }
@@ -107,5 +120,7 @@ export async function coordinate(work: TaskWork, runTasks: () => Promise<void>):
     if (!(await draft(work, 'follow-up'))) return;
   }
   await runTasks();
-  context.workspace.note(`The orchestrator was still adding tasks after ${MAX_FOLLOW_UPS} rounds, and was not asked again.`);
+  context.workspace.note(
+    `The orchestrator was still adding tasks after ${MAX_FOLLOW_UPS} rounds, and was not asked again.`,
+  );
 }

@@ -78,18 +78,37 @@ export class Plans {
   current(cwd: string, path?: string): PlanRun | undefined {
     const root = rootOf(cwd);
     const { open, history } = this.#engine;
-    const going = [...open.values()].filter(isPlanRun).findLast((run) => rootOf(run.cwd) === root && (!path || run.plan.path === path));
-    const last = going ? undefined : history.index.all.findLast(({ project, plan }) => project === root && (!path || plan === path));
+    const going = [...open.values()]
+      .filter(isPlanRun)
+      .findLast((run) => rootOf(run.cwd) === root && (!path || run.plan.path === path));
+    const last = going
+      ? undefined
+      : history.index.all.findLast(({ project, plan }) => project === root && (!path || plan === path));
     const run = going ?? (last && history.read(last.id));
     return run && isPlanRun(run) ? run : undefined;
   }
 
-  async preview(caller: Caller, request: PlanRequest): Promise<{ title: string; workflow: string; parallel: boolean; tasks: z.infer<typeof previewTaskSchema>[]; afterwards: string[] }> {
+  async preview(
+    caller: Caller,
+    request: PlanRequest,
+  ): Promise<{
+    title: string;
+    workflow: string;
+    parallel: boolean;
+    tasks: z.infer<typeof previewTaskSchema>[];
+    afterwards: string[];
+  }> {
     const project = await this.#projectOf(caller, request.cwd);
     const { name, state, tasks } = await this.#prepare(project, request, ...this.#planFor(project, request));
     const { workflow, parallel } = state.setup;
     const [own, others] = [true, false].map((wanted) => tasks.filter(({ work }) => (work.phase === 'task') === wanted));
-    return { title: name, workflow, parallel, tasks: (own ?? []).map((task) => previewOf(task, state.validation)), afterwards: (others ?? []).map(({ title }) => title) };
+    return {
+      title: name,
+      workflow,
+      parallel,
+      tasks: (own ?? []).map((task) => previewOf(task, state.validation)),
+      afterwards: (others ?? []).map(({ title }) => title),
+    };
   }
 
   /** Starts the plan, resumes its unfinished run, or gives the one that is open. */
@@ -112,8 +131,16 @@ export class Plans {
     return this.#starts.run(project.root, async () => {
       if (this.#engine.open.has(run.id)) return run.id;
       if (!this.#isResumable(run)) {
-        const why = run.verdict?.status === 'completed' ? 'has completed' : run.plan.onlyPlans ? 'only wrote a plan' : 'has lost its worktree';
-        throw new MaestroError('invalid_input', `Run ${nameOf(run)} ${why}, so there is nothing to resume. Start a new one.`);
+        const why =
+          run.verdict?.status === 'completed'
+            ? 'has completed'
+            : run.plan.onlyPlans
+              ? 'only wrote a plan'
+              : 'has lost its worktree';
+        throw new MaestroError(
+          'invalid_input',
+          `Run ${nameOf(run)} ${why}, so there is nothing to resume. Start a new one.`,
+        );
       }
       return this.#submit(project, await this.#prepare(project, {}, run.plan.path, run));
     });
@@ -126,16 +153,22 @@ export class Plans {
     if (earlier) return earlier;
     const { description, file = 'prompt.md', output, replace } = request;
     const requirements = description?.trim() || readRequirements(this.#pathIn(project, file));
-    const isStaged = project.settings.get('stages').length > 0 || project.settings.get('runs.workflow') === 'stages' || !description;
+    const isStaged =
+      project.settings.get('stages').length > 0 || project.settings.get('runs.workflow') === 'stages' || !description;
     const choices = given({ workflow: isStaged ? 'stages' : 'reviews', ...given(request) });
     const setup = { ...setupFor(undefined, choices, project.settings, project.env), push: false };
     const usual = (): string => (setup.workflow === 'stages' ? usualPlan(project) : newPlanPath(requirements, project));
     const path = output ? this.#pathIn(project, output) : usual();
     const old = textOf(path);
-    if (old && !replace) throw new MaestroError('conflict', `${path} exists. Choose another "output", or set "replace".`);
+    if (old && !replace)
+      throw new MaestroError('conflict', `${path} exists. Choose another "output", or set "replace".`);
     const state = { ...NO_PLAN, path, requirements, onlyPlans: true, guides: {}, choices, setup, notes: [] };
     const name = `Write ${basename(path)}`;
-    const id = await this.#submit(project, { name, state, tasks: [plannerOf(setup, 'Planning')], related: [], worktree: false }, key);
+    const id = await this.#submit(
+      project,
+      { name, state, tasks: [plannerOf(setup, 'Planning')], related: [], worktree: false },
+      key,
+    );
     const run = this.#engine.open.get(id);
     if (old && run && isPlanRun(run)) {
       const workspace = new Workspace(this.#engine.stepParts, run, () => this.#engine.save(run));
@@ -145,7 +178,8 @@ export class Plans {
   }
 
   taskIn(run: PlanRun, name: string): WorkTask {
-    const found = run.tasks.find(({ id }) => id === name) ?? run.tasks.find(({ id }) => id.toLowerCase() === name.toLowerCase());
+    const found =
+      run.tasks.find(({ id }) => id === name) ?? run.tasks.find(({ id }) => id.toLowerCase() === name.toLowerCase());
     if (found) return found;
     const ids = run.tasks.slice(0, 30).map(({ id }) => id);
     throw new MaestroError('not_found', `Run ${nameOf(run)} has no task "${name}". It has: ${ids.join(', ')}.`);
@@ -162,7 +196,11 @@ export class Plans {
     for (const session of sessions) this.#parts.rights.assert(caller, 'message', session);
     task.work.told.push(words);
     this.#engine.save(run, task);
-    await Promise.all(sessions.map((session) => this.#parts.sessions.send(caller, session, { text: `Instructions for this task: ${words}`, steer: true })));
+    await Promise.all(
+      sessions.map((session) =>
+        this.#parts.sessions.send(caller, session, { text: `Instructions for this task: ${words}`, steer: true }),
+      ),
+    );
     return sessions.length > 0;
   }
 
@@ -190,7 +228,8 @@ export class Plans {
     };
     const latest = name || review ? undefined : this.current(project.cwd);
     const unfinished = usable(latest);
-    if (unfinished && (!unfinished.endedAt || existsSync(unfinished.plan.path ?? ''))) return [unfinished.plan.path, unfinished];
+    if (unfinished && (!unfinished.endedAt || existsSync(unfinished.plan.path ?? '')))
+      return [unfinished.plan.path, unfinished];
     if (review && !name) return [undefined, undefined];
     const isAgents = (request.orchestrator ?? project.settings.get('execution.orchestrator')) === 'agent' && !review;
     const named = name && this.#pathIn(project, name);
@@ -199,7 +238,12 @@ export class Plans {
     return [path, usable(this.current(project.cwd, path))];
   }
 
-  async #prepare(project: Project, request: PlanRequest, path: string | undefined, last: PlanRun | undefined): Promise<Prepared> {
+  async #prepare(
+    project: Project,
+    request: PlanRequest,
+    path: string | undefined,
+    last: PlanRun | undefined,
+  ): Promise<Prepared> {
     const old = last?.endedAt ? last : undefined;
     const choices = { ...old?.plan.choices, ...given(request) };
     const { settings, env, root } = project;
@@ -208,7 +252,8 @@ export class Plans {
     const setup = setupFor(plan, choices, settings, env);
     const { tasks: all, guides } = await tasksOf({ tasks: choices.review ? [] : (plan?.tasks ?? []) }, setup, root);
     const file = isAgents ? this.#pathIn(project, choices.requirements ?? join(root, 'prompt.md')) : undefined;
-    const requirements = file && (existsSync(file) || !plan || choices.requirements ? readRequirements(file) : plan.context);
+    const requirements =
+      file && (existsSync(file) || !plan || choices.requirements ? readRequirements(file) : plan.context);
     if (isAgents) all.unshift(plannerOf(setup, 'Orchestrator'));
     const worktree = old?.worktree ?? choices.worktree ?? settings.get('runs.worktree');
     const { judgedByBoxes } = workflowNamed(setup.workflow);
@@ -219,10 +264,12 @@ export class Plans {
       const earlier = before.get(task.id);
       const { status, boxes, phase } = task.work;
       // Where the plan shows the progress, a person who has taken ticks out wants the task done again.
-      const isUndone = earlier?.work.status === 'completed' && judgedByBoxes && !worktree && boxes.length > 0 && status === 'pending';
+      const isUndone =
+        earlier?.work.status === 'completed' && judgedByBoxes && !worktree && boxes.length > 0 && status === 'pending';
       const next = earlier ? resumed(task, earlier) : task;
       if (isUndone) Object.assign(next.work, { status: 'pending', passed: [], place: undefined });
-      if (next.work.place && !existsSync(next.work.place.cwd) && next.work.status !== 'completed') next.work.place = undefined;
+      if (next.work.place && !existsSync(next.work.place.cwd) && next.work.status !== 'completed')
+        next.work.place = undefined;
       if (phase === 'planning') Object.assign(next.work, { status: 'pending', passed: plan ? ['planning'] : [] });
       return next;
     });
@@ -234,7 +281,18 @@ export class Plans {
     const { text, context, validation, declaresOrder } = plan ?? NO_PLAN;
     return {
       name: (choices.review ? 'Review' : plan?.title || basename(path ?? '')).slice(0, 100),
-      state: { path: choices.review ? undefined : path, text: choices.review ? '' : text, context, validation, declaresOrder, requirements, guides, choices, setup, notes: [] },
+      state: {
+        path: choices.review ? undefined : path,
+        text: choices.review ? '' : text,
+        context,
+        validation,
+        declaresOrder,
+        requirements,
+        guides,
+        choices,
+        setup,
+        notes: [],
+      },
       tasks,
       related: [...(plan?.linked ?? []), file ?? join(root, 'prompt.md'), ...(path ? [path] : [])],
       worktree,
@@ -242,31 +300,67 @@ export class Plans {
     };
   }
 
-  async #submit(project: Project, { name, state, tasks, related, worktree, old }: Prepared, key?: string): Promise<string> {
+  async #submit(
+    project: Project,
+    { name, state, tasks, related, worktree, old }: Prepared,
+    key?: string,
+  ): Promise<string> {
     const { caller, env, root, settings } = project;
     const { rights, worktrees, trust } = this.#parts;
     const cwd = old?.cwd ?? project.cwd;
     worktrees.assertSettingsApproved(caller, cwd);
-    const specs = new Map(tasks.flatMap(({ work }) => work.stages.map(({ spec }) => [`${spec.kind} ${spec.mode}`, spec] as const)));
+    const specs = new Map(
+      tasks.flatMap(({ work }) => work.stages.map(({ spec }) => [`${spec.kind} ${spec.mode}`, spec] as const)),
+    );
     for (const spec of specs.values()) {
       const provider = byKind(PROVIDERS, spec.kind);
       programOf(provider, spec, env);
       rights.modeFor(caller, provider, spec.mode);
     }
     if (!state.onlyPlans) {
-      const rival = [...this.#engine.open.values()].filter(isPlanRun).find((run) => !run.worktree && !run.plan.onlyPlans && rootOf(run.cwd) === root);
-      if (rival && !worktree) throw new MaestroError('busy', `Run ${nameOf(rival)} is working in ${root}. Wait for it, or run with --worktree.`);
+      const rival = [...this.#engine.open.values()]
+        .filter(isPlanRun)
+        .find((run) => !run.worktree && !run.plan.onlyPlans && rootOf(run.cwd) === root);
+      if (rival && !worktree)
+        throw new MaestroError(
+          'busy',
+          `Run ${nameOf(rival)} is working in ${root}. Wait for it, or run with --worktree.`,
+        );
       if (checkoutOf(cwd)) {
-        const own = { ...caller, environment: async () => ({ ...env, ...(state.setup.git && { [GIT_PROGRAM]: state.setup.git }) }) };
+        const own = {
+          ...caller,
+          environment: async () => ({ ...env, ...(state.setup.git && { [GIT_PROGRAM]: state.setup.git }) }),
+        };
         const baseRef = state.choices.baseRef ?? (old ? '' : settings.get('runs.baseRef'));
         const git = await worktrees.gitIn(own, root);
-        state.git = await admit({ git, plan: state, related, apart: worktree, baseRef, included: worktrees.includedIn(cwd), before: old?.plan.git });
+        state.git = await admit({
+          git,
+          plan: state,
+          related,
+          apart: worktree,
+          baseRef,
+          included: worktrees.includedIn(cwd),
+          before: old?.plan.git,
+        });
       } else if (worktree || state.setup.parallel || state.choices.review)
-        throw new MaestroError('invalid_input', `${cwd} is in no git repository, which worktrees, parallel tasks and reviews need.`);
+        throw new MaestroError(
+          'invalid_input',
+          `${cwd} is in no git repository, which worktrees, parallel tasks and reviews need.`,
+        );
       else state.notes.push(`${cwd} is in no git repository, so nothing is committed or reviewed.`);
     }
     if (caller.role === 'owner') trust.set(cwd, true);
-    const run: NewRun = { name, trigger: 'manual', key, role: caller.role, cwd, worktree, timeLimit: 0, tasks, plan: state };
+    const run: NewRun = {
+      name,
+      trigger: 'manual',
+      key,
+      role: caller.role,
+      cwd,
+      worktree,
+      timeLimit: 0,
+      tasks,
+      plan: state,
+    };
     return this.#engine.submit(run, env, old).id;
   }
 }

@@ -47,7 +47,8 @@ export interface Brief {
   changes?: string;
 }
 
-const section = (heading: string, text: string | undefined): string => (text?.trim() ? `## ${heading}\n\n${text.trim()}` : '');
+const section = (heading: string, text: string | undefined): string =>
+  text?.trim() ? `## ${heading}\n\n${text.trim()}` : '';
 
 const cut = (text = '', rest: string): string =>
   text.length > MAX_PART_CHARS ? `${text.slice(0, MAX_PART_CHARS).toWellFormed()}\n[${rest}]` : text;
@@ -60,8 +61,16 @@ function fenced(text: string | undefined): string {
 
 export function promptOf(plan: PlanState, task: WorkTask, stage: string, brief: Brief, planFile = ''): string {
   const { id, title, work, steps } = task;
-  const values = { plan: planFile, steps: plan.setup.steps.concat('review').filter((each, index, all) => all.indexOf(each) === index).join(', ') };
-  const orders = brief.prompts.map((name) => filled(TEXTS.get(name) ?? custom, { ...values, name: name.replace(/^custom:/i, '') }));
+  const values = {
+    plan: planFile,
+    steps: plan.setup.steps
+      .concat('review')
+      .filter((each, index, all) => all.indexOf(each) === index)
+      .join(', '),
+  };
+  const orders = brief.prompts.map((name) =>
+    filled(TEXTS.get(name) ?? custom, { ...values, name: name.replace(/^custom:/i, '') }),
+  );
   const reports = steps.filter(({ spec, text, verdict }) => spec && text && verdict).slice(-REPORTS_GIVEN);
   const commands = work.phase === 'planning' ? [] : [...plan.validation, ...work.validation];
   const parts = [
@@ -73,7 +82,10 @@ export function promptOf(plan: PlanState, task: WorkTask, stage: string, brief: 
     section('Requirements', work.phase === 'planning' ? plan.requirements : ''),
     section('Commands that must pass afterwards', fenced(commands.join('\n'))),
     section('From the people in charge', work.told.join('\n\n')),
-    section('Earlier steps', reports.map((step) => `${step.stage} (${step.verdict}): ${step.text?.slice(0, 1000)}`).join('\n')),
+    section(
+      'Earlier steps',
+      reports.map((step) => `${step.stage} (${step.verdict}): ${step.text?.slice(0, 1000)}`).join('\n'),
+    ),
     section('Evidence', fenced(brief.evidence)),
     section('The changes', fenced(cut(brief.changes, 'git shows the rest.'))),
     section(planFile ? `From the plan, ${planFile}` : 'From the plan', cut(plan.context, 'The plan has the rest.')),

@@ -25,17 +25,32 @@ export async function baseOf(git: Git, ref: string): Promise<string> {
   const named = async (): Promise<string | undefined> =>
     ref.startsWith('-') ? undefined : ((await git.commitOf(ref)) ?? git.commitOf(`origin/${ref}`));
   const usual = async (): Promise<string | undefined> => {
-    const remote = (await git.ask(['symbolic-ref', '--quiet', USUAL_BRANCHES[0] ?? '']))?.replace('refs/remotes/origin/', 'refs/heads/');
+    const remote = (await git.ask(['symbolic-ref', '--quiet', USUAL_BRANCHES[0] ?? '']))?.replace(
+      'refs/remotes/origin/',
+      'refs/heads/',
+    );
     const names = remote ? [remote, ...USUAL_BRANCHES] : USUAL_BRANCHES.slice(1);
     return (await Promise.all(names.map((name) => git.commitOf(name)))).find(Boolean);
   };
   const other = ref ? await named() : ((await usual()) ?? head);
-  if (!other) throw new MaestroError('not_found', `There is no branch or commit "${ref}" for the reviews to compare with.`);
+  if (!other)
+    throw new MaestroError('not_found', `There is no branch or commit "${ref}" for the reviews to compare with.`);
   return (await mergeBases(git, other, head))[0] ?? head;
 }
 
 export const changesSince = (git: Git, base: string, except: string[]): Promise<string> =>
-  git.line(['diff', '--no-color', '--no-ext-diff', '--no-textconv', '--stat', '--patch', base, 'HEAD', '--', ...excluding(except)]);
+  git.line([
+    'diff',
+    '--no-color',
+    '--no-ext-diff',
+    '--no-textconv',
+    '--stat',
+    '--patch',
+    base,
+    'HEAD',
+    '--',
+    ...excluding(except),
+  ]);
 
 export async function assertOnBranch(git: Git, branch: string | undefined): Promise<void> {
   const now = await currentBranch(git);
@@ -53,7 +68,12 @@ export const withMarkers = (git: Git, files: string[]): string[] =>
   });
 
 /** Commits all but the files in `except`, and concludes a merge that is in progress. Resolves with HEAD. */
-export async function commitAll(git: Git, included: Included, except: string[], message: string): Promise<string | undefined> {
+export async function commitAll(
+  git: Git,
+  included: Included,
+  except: string[],
+  message: string,
+): Promise<string | undefined> {
   const operation = operationIn(git.folder);
   if (operation && operation !== 'a merge')
     throw new MaestroError('conflict', `${git.folder} has ${operation} in progress. Finish it, and resume the run.`);
@@ -61,10 +81,14 @@ export async function commitAll(git: Git, included: Included, except: string[], 
   const resolved = theirs ? await conflictsIn(git) : [];
   if (resolved.length > 0) await git.run(['update-index', '--add', '--remove', '--', ...resolved]);
   const merges = head && theirs && !(await mergeBases(git, head, theirs)).includes(theirs);
-  const [tree, before] = await Promise.all([snapshot(git, included, except, !merges), head ? treeOf(git, head) : emptyTree(git)]);
+  const [tree, before] = await Promise.all([
+    snapshot(git, included, except, !merges),
+    head ? treeOf(git, head) : emptyTree(git),
+  ]);
   const parents = [head ?? [], merges ? theirs : []].flat();
   const made = tree !== before || merges ? await commit(git, tree, parents, message) : head;
-  if (made && made !== head) await git.run(['update-ref', '-m', `maestro: ${message.split('\n', 1)}`, 'HEAD', made, head ?? '']);
+  if (made && made !== head)
+    await git.run(['update-ref', '-m', `maestro: ${message.split('\n', 1)}`, 'HEAD', made, head ?? '']);
   if (theirs) await git.run(['merge', '--quit']);
   if (made) await git.run(['reset', '--quiet', '--', ':/', ...excluding(except)]);
   return made;

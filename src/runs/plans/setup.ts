@@ -43,7 +43,9 @@ export function setupFor(plan: Plan | undefined, choices: Choices, settings: Lay
   const workflow = workflowFor(plan, choices, settings);
   const { steps, repairs } = workflowNamed(workflow);
   const stages = settings.get('stages');
-  const ownSteps = stages.map(({ id }) => (/^custom:/i.test(id) ? id : keyOfStage(id))).filter((id) => !OTHER_STAGES.includes(id));
+  const ownSteps = stages
+    .map(({ id }) => (/^custom:/i.test(id) ? id : keyOfStage(id)))
+    .filter((id) => !OTHER_STAGES.includes(id));
   // Tasks that do not say what they depend on were written to run in order, whatever the settings prefer.
   const parallel = choices.parallel ?? (settings.get('execution.mode') === 'parallel' && (plan?.declaresOrder ?? true));
   const iterations = choices.maxIterations ?? settings.get('runs.maxIterations');
@@ -58,7 +60,9 @@ export function setupFor(plan: Plan | undefined, choices: Choices, settings: Lay
     steps: workflow === 'stages' && ownSteps.length > 0 ? ownSteps : steps,
     usual: {
       // A preview needs no agent, and a run says which one it lacks.
-      kind: settings.get('runs.kind') || (installedAgents(env)[0] ?? PROVIDERS.find(({ agent }) => agent) ?? firstInstalledAgent(env)).kind,
+      kind:
+        settings.get('runs.kind') ||
+        (installedAgents(env)[0] ?? PROVIDERS.find(({ agent }) => agent) ?? firstInstalledAgent(env)).kind,
       model: settings.get('runs.model') || undefined,
       effort: settings.get('runs.effort') || undefined,
     },
@@ -87,7 +91,9 @@ export function setupFor(plan: Plan | undefined, choices: Choices, settings: Lay
 
 /** A model or an effort belongs to the kind that it was chosen for. */
 function over(under: Setup['usual'], { kind = under.kind, model, effort }: Assignment = {}): Setup['usual'] {
-  return kind === under.kind ? { kind, model: model ?? under.model, effort: effort ?? under.effort } : { kind, model, effort };
+  return kind === under.kind
+    ? { kind, model: model ?? under.model, effort: effort ?? under.effort }
+    : { kind, model, effort };
 }
 
 /** `own` is what the task's agent file says. */
@@ -96,7 +102,8 @@ export function specFor(setup: Setup, stage: string, own?: Assignment): AgentSpe
   const layers = [byStage.planning, byStage[keyOfStage(stage)], own, chosen];
   const spec = layers.reduce<Setup['usual']>(over, usual);
   const provider = byKind(PROVIDERS, spec.kind);
-  if (!provider.agent) throw new MaestroError('invalid_input', `A plan's steps need an agent, and ${spec.kind} is none.`);
+  if (!provider.agent)
+    throw new MaestroError('invalid_input', `A plan's steps need an agent, and ${spec.kind} is none.`);
   assertSupported(provider, spec);
   const { command, args = [] } = programs[spec.kind] ?? {};
   const program = command || args.length > 0 ? { kind: spec.kind, command: command || undefined, args } : undefined;

@@ -34,7 +34,6 @@ export class TaskWork {
       else await this.#pass(stage);
     }
     if (!this.#later?.specialists) await this.validateAndCommit();
-    else if (work.from > 0) await this.validateAndCommit();
   }
 
   /** A question that was open when the run stopped is put again, before any agent has to. */
@@ -46,7 +45,11 @@ export class TaskWork {
   }
 
   async validateAndCommit(subject?: string): Promise<void> {
-    for (let checked = await this.attempt.validate(); checked.verdict !== 'passed'; checked = await this.attempt.validate())
+    for (
+      let checked = await this.attempt.validate();
+      checked.verdict !== 'passed';
+      checked = await this.attempt.validate()
+    )
       await this.repair(checked, 'validation');
     await this.commit(subject);
   }
@@ -77,7 +80,12 @@ export class TaskWork {
   }
 
   /** A session that is to put something right. */
-  mend(stage: string, brief: Brief, passes?: string, judge = (_report: Ending['report']): Partial<Outcome> => ({ passes })): Promise<Outcome> {
+  mend(
+    stage: string,
+    brief: Brief,
+    passes?: string,
+    judge = (_report: Ending['report']): Partial<Outcome> => ({ passes }),
+  ): Promise<Outcome> {
     const { task, context } = this.attempt;
     const { setup } = context.run.plan;
     const [first] = task.work.stages;
@@ -122,11 +130,16 @@ export class TaskWork {
     const { iterations, idleIterations, delayMs } = run.plan.setup;
     const marks: (string | undefined)[] = [];
     while (marks.length < iterations) {
-      const delayed = (): Promise<Brief> => (marks.length > 0 && delayMs ? pause(delayMs, undefined, { signal }).then(brief) : brief());
+      const delayed = (): Promise<Brief> =>
+        marks.length > 0 && delayMs ? pause(delayMs, undefined, { signal }).then(brief) : brief();
       const outcome = await this.attempt.agent({ stage: id, spec, brief: delayed, judge });
       if (outcome.verdict !== 'unfinished') return outcome;
       marks.push(outcome.mark);
-      if (marks.length < iterations && marks.length >= idleIterations && new Set(marks.slice(-idleIterations)).size === 1)
+      if (
+        marks.length < iterations &&
+        marks.length >= idleIterations &&
+        new Set(marks.slice(-idleIterations)).size === 1
+      )
         throw new TaskFailure(`${id}: ${idleIterations} sessions in a row got no further, and boxes are left.`);
     }
     throw new TaskFailure(`${id}: boxes are left after ${iterations} iterations ("runs.maxIterations").`);
@@ -138,14 +151,20 @@ export class TaskWork {
     let asked = specialists;
     for (let round = 1; ; round++) {
       const reviews = asked.map(async (name) => {
-        const brief = async (): Promise<Brief> => ({ prompts: ['specialist', name], guides, changes: await this.#changes() });
+        const brief = async (): Promise<Brief> => ({
+          prompts: ['specialist', name],
+          guides,
+          changes: await this.#changes(),
+        });
         return { name, ...(await this.attempt.agent({ stage: `${id}:${name}`, spec, brief })) };
       });
       await Promise.allSettled(reviews);
       const open = (await Promise.all(reviews)).filter(({ verdict }) => verdict !== 'passed');
-      const evidence = open.flatMap(({ name, verdict, text }) => (verdict === 'failed' ? [`${name}: ${text}`] : [])).join('\n\n');
-      if (open.length > 0 && round > reviewRounds - 1 && !evidence) throw new TaskFailure('The reviews were interrupted.');
-      if (open.length > 0 && round >= reviewRounds) throw new TaskFailure(`Findings are left after ${round} rounds of review:\n${evidence}`);
+      const evidence = open
+        .flatMap(({ name, verdict, text }) => (verdict === 'failed' ? [`${name}: ${text}`] : []))
+        .join('\n\n');
+      if (open.length > 0 && round >= reviewRounds)
+        throw new TaskFailure(`Findings are left after ${round} rounds of review:\n${evidence || 'It was interrupted.'}`);
       if (evidence) await this.mend('findings', { prompts: ['findings'], evidence });
       // A reviewer may have changed files after all.
       const { verdict } = await this.attempt.step('changes', async () => ({

@@ -41,10 +41,16 @@ class Guides {
   }
 
   ofStep(id: string): string[] {
-    const slug = keyOfStage(id).replace(/^custom:/, '').replace(/[^\p{L}\p{N}]+/gu, '-').replace(/^-|-$/g, '');
+    const slug = keyOfStage(id)
+      .replace(/^custom:/, '')
+      .replace(/[^\p{L}\p{N}]+/gu, '-')
+      .replace(/^-|-$/g, '');
     if (!this.#steps.has(slug)) {
-      const found = STEP_FOLDERS.map((folder) => join(folder, `${slug}.md`)).find((path) => existsSync(join(this.#root, path)));
-      if (found) this.texts[found] = new TextDecoder().decode(readFileSync(this.#inside(found, `The step ${id}`))).trim();
+      const found = STEP_FOLDERS.map((folder) => join(folder, `${slug}.md`)).find((path) =>
+        existsSync(join(this.#root, path)),
+      );
+      if (found)
+        this.texts[found] = new TextDecoder().decode(readFileSync(this.#inside(found, `The step ${id}`))).trim();
       this.#steps.set(slug, found ? [found] : []);
     }
     return this.#steps.get(slug) ?? [];
@@ -72,7 +78,10 @@ async function stagesOf({ steps, agents = {}, at }: PlanTask, setup: Setup, guid
   const stages: Stage[] = [];
   for (const id of steps ?? setup.steps) {
     if (!known.has(id) && !/^custom:/i.test(id))
-      throw new MaestroError('invalid_input', `${at}: there is no step "${id}". Use ${[...known].join(', ')} or custom:Name.`);
+      throw new MaestroError(
+        'invalid_input',
+        `${at}: there is no step "${id}". Use ${[...known].join(', ')} or custom:Name.`,
+      );
     const [, file] = Object.entries(agents).find(([step]) => keyOfStage(step) === keyOfStage(id)) ?? [];
     const own = file ? await guides.ofAgent(file, at) : undefined;
     stages.push({ id, spec: specFor(setup, id, own), guides: [...guides.ofStep(id), ...(file ? [file] : [])] });
@@ -81,7 +90,10 @@ async function stagesOf({ steps, agents = {}, at }: PlanTask, setup: Setup, guid
 }
 
 export const plannerOf = (setup: Setup, title: string): WorkTask =>
-  taskOf(ORCHESTRATOR, title, { phase: 'planning', stages: [{ id: 'planning', spec: specFor(setup, 'planning'), guides: [] }] });
+  taskOf(ORCHESTRATOR, title, {
+    phase: 'planning',
+    stages: [{ id: 'planning', spec: specFor(setup, 'planning'), guides: [] }],
+  });
 
 /** The plan's own tasks, and then the workflow's. `root` is the project's folder. */
 export async function tasksOf(
@@ -96,7 +108,9 @@ export async function tasksOf(
     const { id, title, instructions, boxes, dependsOn, parent, target, validation } = task;
     const status = judgedByBoxes && boxes.length > 0 && boxes.every(({ ticked }) => ticked) ? 'completed' : 'pending';
     const stages = await stagesOf(task, setup, guides);
-    tasks.push(taskOf(id, title, { phase: 'task', instructions, boxes, dependsOn, parent, target, validation, stages, status }));
+    tasks.push(
+      taskOf(id, title, { phase: 'task', instructions, boxes, dependsOn, parent, target, validation, stages, status }),
+    );
   }
   const taken = new Set(tasks.map(({ id }) => id));
   for (const later of afterwards.filter(({ phase }) => setup.afterwards.includes(phase))) {

@@ -17,7 +17,8 @@ const INTERNAL = ['changes', 'conflicts', 'wait'];
 
 export const questionKeyOf = ({ id }: PlanRun, step: Step): string => `run:${id}:${step.id}`;
 
-const openSteps = ({ steps, work }: WorkTask): Step[] => (work.status === 'running' ? steps.filter(({ verdict }) => !verdict) : []);
+const openSteps = ({ steps, work }: WorkTask): Step[] =>
+  work.status === 'running' ? steps.filter(({ verdict }) => !verdict) : [];
 
 /** Those of the steps that are under way. */
 export const sessionsOf = ({ tree }: SessionsOptions, task: WorkTask): Session[] =>
@@ -28,7 +29,9 @@ export function questionOf(parts: SessionsOptions, run: PlanRun, task: WorkTask)
   const own = asking && parts.questions.open.find(({ key }) => key === questionKeyOf(run, asking));
   if (own) return shown(own);
   const sessions = sessionsOf(parts, task).flatMap((session) => parts.tree.subtree(session));
-  const unheld = sessions.flatMap(({ id }) => parts.questions.of(id)).find(({ to, kind }) => to === OWNER && kind === 'ask');
+  const unheld = sessions
+    .flatMap(({ id }) => parts.questions.of(id))
+    .find(({ to, kind }) => to === OWNER && kind === 'ask');
   return sessions.find(({ question }) => question?.to === OWNER)?.question ?? (unheld && shown(unheld));
 }
 
@@ -41,12 +44,21 @@ export const needsPerson = (parts: SessionsOptions, run: PlanRun, task: WorkTask
   (sessionsOf(parts, task).some((session) => needsInput(parts, session)) ||
     (openSteps(task).some(({ stage }) => stage === 'question') && questionOf(parts, run, task) !== undefined));
 
-const assignmentOf = ({ id, spec: { kind, model, effort } }: Stage): z.infer<typeof previewTaskSchema>['agents'][number] => ({ id, kind, model, effort });
+const assignmentOf = ({
+  id,
+  spec: { kind, model, effort },
+}: Stage): z.infer<typeof previewTaskSchema>['agents'][number] => ({ id, kind, model, effort });
 
 export function previewOf({ id, title, work }: WorkTask, validation: string[]): z.infer<typeof previewTaskSchema> {
   const { dependsOn, parent, stages, status } = work;
   return {
-    ...{ id, title, dependsOn, steps: stages.map((stage) => stage.id), validation: [...validation, ...work.validation] },
+    ...{
+      id,
+      title,
+      dependsOn,
+      steps: stages.map((stage) => stage.id),
+      validation: [...validation, ...work.validation],
+    },
     ...{ parent, done: status === 'completed', agents: stages.map(assignmentOf) },
   };
 }
@@ -74,7 +86,10 @@ export function taskRow(parts: SessionsOptions, run: PlanRun, task: WorkTask, wi
     repairs: steps.slice(from).filter(({ stage }) => stage === 'repair').length,
     sessionId: sessionsOf(parts, task).at(-1)?.id ?? null,
     question,
-    reason: held && !question ? 'Its agent was interrupted, and waits for instructions.' : work.reason?.slice(0, MAX_REASON_CHARS),
+    reason:
+      held && !question
+        ? 'Its agent was interrupted, and waits for instructions.'
+        : work.reason?.slice(0, MAX_REASON_CHARS),
     commit,
     worktree: place?.apart && work.status !== 'completed' && parts.worktrees.holding(place.cwd) ? place.cwd : undefined,
   };
@@ -90,19 +105,36 @@ export function planRow(parts: SessionsOptions, run: PlanRun): z.infer<typeof pl
   }
   const isPlanned = run.tasks.every(({ work }) => work.phase !== 'planning' || work.status === 'completed');
   const tasksDone = isPlanned && own.length > 0 && counts.completed === own.length;
-  return { path, workflow: setup.workflow, parallel: setup.parallel, orchestrator: setup.orchestrator, tasksDone, counts, notes };
+  return {
+    path,
+    workflow: setup.workflow,
+    parallel: setup.parallel,
+    orchestrator: setup.orchestrator,
+    tasksDone,
+    counts,
+    notes,
+  };
 }
 
 export function summaryOf({ tasks, plan }: PlanRun): string {
   const own = tasks.filter(({ work }) => work.phase === 'task');
   const completed = own.filter(({ work }) => work.status === 'completed').length;
   const named = tasks.filter(({ work }) =>
-    work.phase === 'planning' ? work.status === 'failed' : work.status !== 'pending' && (work.status !== 'completed' || completed <= MAX_COMPLETED_NAMED),
+    work.phase === 'planning'
+      ? work.status === 'failed'
+      : work.status !== 'pending' && (work.status !== 'completed' || completed <= MAX_COMPLETED_NAMED),
   );
   const lines = named.map(({ id, title, work: { phase, status, commit, reason } }) =>
-    [`${phase === 'task' ? `Task ${id} "${title}"` : title}: ${status}${commit ? ` as ${commit.slice(0, 8)}` : ''}.`, reason].filter(Boolean).join(' '),
+    [
+      `${phase === 'task' ? `Task ${id} "${title}"` : title}: ${status}${commit ? ` as ${commit.slice(0, 8)}` : ''}.`,
+      reason,
+    ]
+      .filter(Boolean)
+      .join(' '),
   );
   const isWritten = plan.onlyPlans && tasks[0]?.work.status === 'completed';
-  const heading = isWritten ? `The plan is in ${plan.path}.` : own.length > 0 && `${completed} of ${own.length} tasks completed.`;
+  const heading = isWritten
+    ? `The plan is in ${plan.path}.`
+    : own.length > 0 && `${completed} of ${own.length} tasks completed.`;
   return [heading, ...lines, ...plan.notes].filter(Boolean).join('\n');
 }

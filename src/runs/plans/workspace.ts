@@ -19,7 +19,8 @@ const MAX_NOTES = 100;
 export const rootOf = (cwd: string): string => checkoutOf(cwd) ?? cwd;
 
 /** A plan's path from the root of any of its run's folders. */
-export const planFileIn = (root: string, path: string): string => (isInside(path, root) ? relative(root, path) : STAND_IN);
+export const planFileIn = (root: string, path: string): string =>
+  isInside(path, root) ? relative(root, path) : STAND_IN;
 
 export class Workspace {
   readonly caller: Caller;
@@ -75,7 +76,11 @@ export class Workspace {
   /** `take` is to store the folder. Until it has, a repeat with the same `name` finds the same worktree. */
   makeWorktree(name: string, title: string, from: string, take: (cwd: string) => Promise<void>): Promise<void> {
     const { id } = this.#run;
-    return this.#parts.worktrees.opening(this.caller, { cwd: from, title, sessionId: id, key: { name: `run:${id}:${name}` } }, take);
+    return this.#parts.worktrees.opening(
+      this.caller,
+      { cwd: from, title, sessionId: id, key: { name: `run:${id}:${name}` } },
+      take,
+    );
   }
 
   /** What no commit takes: the user's uncommitted files, and the plan unless only its ticks have changed. */
@@ -83,7 +88,10 @@ export class Workspace {
     const { git } = this.#run.plan;
     const path = this.planIn(cwd);
     const keepsPlan = path && !(git?.commitsPlan && !differsBeyondTicks(this.#run, textOf(path)));
-    return [...(this.#isUsers(cwd) ? (git?.aside ?? []) : []), ...(keepsPlan && this.#planFile ? [this.#planFile] : [])];
+    return [
+      ...(this.#isUsers(cwd) ? (git?.aside ?? []) : []),
+      ...(keepsPlan && this.#planFile ? [this.#planFile] : []),
+    ];
   }
 
   async isClean(): Promise<boolean> {
@@ -100,7 +108,8 @@ export class Workspace {
   /** Gives a folder other than the plan's own the plan as it now stands. */
   furnish(cwd: string): void {
     const path = this.planIn(cwd);
-    if (path && path !== this.#run.plan.path && this.#run.plan.text) rewrite(path, expectedText(this.#run, this.#ticking(cwd)));
+    if (path && path !== this.#run.plan.path && this.#run.plan.text)
+      rewrite(path, expectedText(this.#run, this.#ticking(cwd)));
   }
 
   /** Puts the ticks right, with `passed` counted as completed. Edits that would weaken a later run are set aside. */
@@ -110,7 +119,8 @@ export class Workspace {
     const [text, ticking] = [textOf(path), this.#ticking(cwd, passed)];
     const isEditedCopy = path !== run.plan.path && differsBeyondTicks(run, text);
     const settled = isEditedCopy ? undefined : await retick(run, text, path, ticking);
-    if (settled === undefined && text) this.note(`The plan was edited during the run, and has been put back. The edited text is in ${this.keep(text)}.`);
+    if (settled === undefined && text)
+      this.note(`The plan was edited during the run, and has been put back. The edited text is in ${this.keep(text)}.`);
     // Somebody may have saved it while it was being read.
     if (textOf(path) === text) rewrite(path, settled ?? expectedText(run, ticking));
   }
@@ -156,7 +166,8 @@ export class Workspace {
     const path = this.planIn(cwd);
     if (!path || path === this.#run.plan.path || !existsSync(path)) return;
     const git = this.#run.plan.git && (await this.git(cwd));
-    if (git && (await git.paths('ls-files', '--', `:(literal)${this.#planFile}`)).length > 0) await this.#restorePlan(git);
+    if (git && (await git.paths('ls-files', '--', `:(literal)${this.#planFile}`)).length > 0)
+      await this.#restorePlan(git);
     else rmSync(path);
   }
 
@@ -176,7 +187,9 @@ export class Workspace {
     return (task) => {
       const { status, place } = task.work;
       if (task === passed || status === 'completed') return 'ticked';
-      return status === 'running' && place?.cwd === cwd && task.steps.length > task.work.from ? 'as they are' : 'as at first';
+      return status === 'running' && place?.cwd === cwd && task.steps.length > task.work.from
+        ? 'as they are'
+        : 'as at first';
     };
   }
 }

@@ -283,7 +283,11 @@ export class Worktrees {
   }
 
   async #commandsIn(folder: string, env: Environment): Promise<Command[]> {
-    return [...this.#setUpIn(folder), ...this.#settingsToApprove(folder), ...ofProject((await Git.reading(folder, env)).programs)];
+    return [
+      ...this.#setUpIn(folder),
+      ...this.#settingsToApprove(folder),
+      ...ofProject((await Git.reading(folder, env)).programs),
+    ];
   }
 
   /** All commands are put to the owner at once, before anything is made. */
