@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { MaestroError, messageOf } from '../base/errors.ts';
 import { warn } from '../base/log.ts';
+import { findNamed } from '../base/names.ts';
 import type { Secrets } from '../base/secrets.ts';
 import { openStore, type Store } from '../base/store.ts';
 import { Lanes } from '../base/worktrees/turn-taking.ts';
@@ -16,7 +17,6 @@ import type { HostLink } from '../sessions/terminal/host-link.ts';
 import { type Definition, define } from './definitions.ts';
 import type { Delivery } from './deliveries.ts';
 import { type Automation, automationSchema, type Template } from './model.ts';
-import { findNamed } from './names.ts';
 import { type Missed, Scheduler, scheduleOf } from './scheduler.ts';
 import { Webhooks } from './webhooks.ts';
 

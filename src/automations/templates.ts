@@ -4,10 +4,10 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { MaestroError } from '../base/errors.ts';
 import { packagePath } from '../base/install.ts';
+import { findNamed } from '../base/names.ts';
 import { openStore, type Store } from '../base/store.ts';
 import { oneLine, titleFrom } from '../sessions/messages.ts';
 import { type Automation, type Template, templateSchema } from './model.ts';
-import { findNamed } from './names.ts';
 
 const FORMAT = 1;
 

@@ -54,15 +54,18 @@ export function printError(message: string): void {
   process.stderr.write(`maestro: ${harmless(message)}\n`);
 }
 
+function printRemarks({ note, more }: Reply): void {
+  for (const remark of [note, more]) if (remark) printError(String(remark));
+}
+
 export async function printReply(reply: Reply, { verb, cli: { print: only } }: ToolCard, json: boolean): Promise<void> {
   const field = only === undefined ? undefined : reply[only];
   if (typeof field === 'string' && !json) {
     if (field) print(field);
-    for (const remark of [reply.note, reply.more]) if (remark) printError(String(remark));
-    return;
+    return printRemarks(reply);
   }
   const value = Array.isArray(field) ? field : reply;
   if (json || !isTerminal()) print(JSON.stringify(value, null, 2));
   else writeLine((await import('./layout.ts')).forPeople(harmlessThroughout(value), verb, only ?? '', display()));
-  if (Array.isArray(field)) for (const remark of [reply.note, reply.more]) if (remark) printError(String(remark));
+  if (Array.isArray(field)) printRemarks(reply);
 }

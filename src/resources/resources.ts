@@ -14,9 +14,12 @@ import type { Session } from '../sessions/session.ts';
 import type { SessionsOptions } from '../sessions/sessions.ts';
 import { maySee } from '../sessions/timeline/timeline.ts';
 import { questionsShown, readTerminal } from '../sessions/views.ts';
+import type { Prompts } from '../skills/prompts.ts';
+import type { Skills } from '../skills/skills.ts';
 import { AUTOMATION_RESOURCES } from './automations.ts';
 import { watchScreen } from './screen-watch.ts';
 import { SERVERS_RESOURCE } from './servers.ts';
+import { SKILL_RESOURCES } from './skills.ts';
 
 const EVENTS_PER_READ = 200;
 
@@ -26,6 +29,8 @@ export interface ResourceContext extends SessionsOptions {
   registry: Registry;
   automations: Automations;
   runs: Runs;
+  skills: Skills;
+  prompts: Prompts;
 }
 
 export interface Resource {
@@ -119,6 +124,7 @@ export const RESOURCES: Resource[] = [
   },
   SERVERS_RESOURCE,
   ...AUTOMATION_RESOURCES,
+  ...SKILL_RESOURCES,
   {
     ...events,
     uri: 'maestro://events',

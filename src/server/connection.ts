@@ -6,7 +6,6 @@ import {
   type CallToolRequest,
   CallToolRequestSchema,
   ErrorCode,
-  ListPromptsRequestSchema,
   ListResourcesRequestSchema,
   ListResourceTemplatesRequestSchema,
   ListToolsRequestSchema,
@@ -34,6 +33,7 @@ import type { Continuation, Services, Tool } from '../tools/tool.ts';
 import type { Peer } from './callers.ts';
 import instructions from './instructions.md';
 import { callTool, failureOf } from './pipeline.ts';
+import { servePrompts } from './prompts.ts';
 
 /** Clients give up on a call that stays silent, the least patient after a minute. */
 const HEARTBEAT_MS = 15_000;
@@ -194,7 +194,7 @@ export function serveConnection(options: ConnectionOptions, services: Services):
   const server = new Server(
     { name: 'maestro', version: version() },
     {
-      capabilities: { tools: {}, resources: { subscribe: true }, prompts: {}, logging: {} },
+      capabilities: { tools: {}, resources: { subscribe: true }, prompts: { listChanged: true }, logging: {} },
       instructions,
       jsonSchemaValidator: NO_VALIDATOR,
     },
@@ -205,7 +205,7 @@ export function serveConnection(options: ConnectionOptions, services: Services):
     return asProtocolError(() => ({ tools: listedFor(peer.caller, toolsets).map(cachedListing) }));
   });
   server.setRequestHandler(CallToolRequestSchema, (request, extra) => handleCall(request, extra, options, services));
-  server.setRequestHandler(ListPromptsRequestSchema, () => ({ prompts: [] }));
   serveResources(server, peer, services);
+  servePrompts(server, peer.caller, services.prompts);
   return server.connect(transport);
 }

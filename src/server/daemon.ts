@@ -40,6 +40,8 @@ import { Tree } from '../sessions/tree.ts';
 import { Viewers } from '../sessions/viewers.ts';
 import { Windows } from '../sessions/windows.ts';
 import { Worktrees } from '../sessions/worktrees/worktrees.ts';
+import { Prompts } from '../skills/prompts.ts';
+import { Skills } from '../skills/skills.ts';
 import { CATALOG } from '../tools/catalog.ts';
 import type { DaemonControl, Services } from '../tools/tool.ts';
 import { Callers } from './callers.ts';
@@ -163,6 +165,8 @@ export async function serveDaemon(home: Home, hosts: Hosts): Promise<void> {
     bugReports: new BugReports(runParts, engine),
     automations,
     templates: new Templates(home.stateDir),
+    skills: new Skills({ ...parts, web, webCache }),
+    prompts: new Prompts(parts),
     daemon,
     catalog: CATALOG,
   };

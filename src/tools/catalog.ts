@@ -15,6 +15,7 @@ import { move, promote } from './move.ts';
 import { open } from './open.ts';
 import { parked } from './parked.ts';
 import { PROCESS_TOOLS } from './processes.ts';
+import { PROMPT_TOOLS } from './prompts.ts';
 import { answer, ask, finish, questions } from './questions.ts';
 import { read } from './read.ts';
 import { RUN_TOOLS } from './runs.ts';
@@ -23,6 +24,7 @@ import { SERVER_TOOLS } from './servers.ts';
 import { SERVER_ADDING_TOOLS } from './servers-adding.ts';
 import { SETTINGS_TOOLS } from './settings.ts';
 import { archive, SHELF_TOOLS } from './shelves.ts';
+import { SKILL_TOOLS } from './skills.ts';
 import { SUPPORT_TOOLS } from './support.ts';
 import { swap } from './swap.ts';
 import { TIMELINE_TOOLS } from './timeline.ts';
@@ -57,6 +59,8 @@ const TOOLS = [
   ...WORKTREE_TOOLS,
   ...AUTOMATION_TOOLS,
   ...RUN_TOOLS,
+  ...SKILL_TOOLS,
+  ...PROMPT_TOOLS,
   ...SERVER_ADDING_TOOLS,
   ...SERVER_TOOLS,
   ...ACCOUNT_TOOLS,

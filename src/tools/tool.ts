@@ -24,6 +24,8 @@ import type { Swaps } from '../sessions/swaps.ts';
 import type { Lookup } from '../sessions/targets.ts';
 import type { Timeline } from '../sessions/timeline/timeline.ts';
 import type { Viewers } from '../sessions/viewers.ts';
+import type { Prompts } from '../skills/prompts.ts';
+import type { Skills } from '../skills/skills.ts';
 import type { Page } from './paging.ts';
 
 export const daemonStatusSchema = z.object({
@@ -59,6 +61,8 @@ export interface Services extends SessionsOptions {
   bugReports: BugReports;
   automations: Automations;
   templates: Templates;
+  skills: Skills;
+  prompts: Prompts;
   asking: Asking;
   processes: Processes;
   timeline: Timeline;

@@ -52,6 +52,8 @@ const LISTERS: [fields: string[], Lister][] = [
   [['worktrees.worktree', 'discard'], { tool: 'worktrees_list', rows: 'worktrees', offer: 'branch' }],
   [['automation'], { tool: 'automations_list', rows: 'automations', offer: 'name' }],
   [['template'], { tool: 'automations_templates', rows: 'templates', offer: 'id' }],
+  [['skill'], { tool: 'skills_list', rows: 'skills', offer: 'name' }],
+  [['prompts.prompt'], { tool: 'prompts_list', rows: 'prompts', offer: 'name' }],
   [['run'], { tool: 'runs_list', rows: 'runs', offer: 'id' }],
 ];
 

@@ -18,6 +18,8 @@ export interface Platform {
   notification(env: Environment, title: string, body: string): Command | undefined;
   /** Each takes a URL after it. */
   browsers: Command[];
+  /** Those that put their standard input on the clipboard, best first. */
+  copiers(env: Environment): Command[];
   /** Best first. */
   openers(place: Place, env: Environment, folder: string): Command[];
 }
@@ -61,6 +63,15 @@ const linux: Platform = {
     env.DBUS_SESSION_BUS_ADDRESS || !linux.lacksDisplay(env)
       ? ['notify-send', '--app-name=maestro', '--', title, asPlainBody(body)]
       : undefined,
+  copiers: ({ DISPLAY, WAYLAND_DISPLAY }) => [
+    ...(WAYLAND_DISPLAY ? [['wl-copy', '--type', 'text/plain;charset=utf-8']] : []),
+    ...(DISPLAY
+      ? [
+          ['xclip', '-selection', 'clipboard'],
+          ['xsel', '--clipboard', '--input'],
+        ]
+      : []),
+  ],
   openers(place, env) {
     if (place === 'editor') return editors(env);
     if (place === 'finder')
@@ -83,6 +94,7 @@ const darwin: Platform = {
     darwin.lacksDisplay(env)
       ? undefined
       : ['osascript', ...NOTIFY_SCRIPT.flatMap((line) => ['-e', line]), '--', title, body],
+  copiers: () => [['pbcopy']],
   openers(place, env, folder) {
     if (place === 'editor') return editors(env);
     // To open a folder such as Tool.app is to run it, so one with an ending is only shown in its parent.

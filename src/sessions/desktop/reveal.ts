@@ -3,29 +3,22 @@ import { spawn } from 'node:child_process';
 import { MaestroError } from '../../base/errors.ts';
 import type { Environment } from '../../base/home.ts';
 import { log } from '../../base/log.ts';
-import { findProgram, isFound } from '../../base/programs.ts';
+import { findProgram } from '../../base/programs.ts';
 import { existingFolder } from '../../base/workspaces.ts';
 import type { Caller } from '../caller.ts';
 import { sessionEnvironment } from '../environment.ts';
 import type { Parts } from '../parts.ts';
 import { forbidden } from '../rights.ts';
 import type { Session } from '../session.ts';
+import { assertDisplay, firstInstalled, isInstalled } from './commands.ts';
 import { type Command, PATH, type Place, platformOf } from './platforms.ts';
 
 /** A program that keeps its window open gives no sign of having started, so we wait this long for it to fail. */
 const FAILURE_MS = 700;
 
-const isInstalled = ([name = '']: Command, env: Environment): boolean => isFound(() => findProgram(name, env, ''));
-
 function usualCommand(place: Place, env: Environment, folder: string, remedy: string): Command {
-  const platform = platformOf();
-  const lack = platform.lacksDisplay(env);
-  if (lack) throw new MaestroError('program_failed', `There is no display: ${lack}. The folder is ${folder}.`);
-  const commands = platform.openers(place, env, folder);
-  const found = commands.find((command) => isInstalled(command, env));
-  if (found) return found;
-  const names = [...new Set(commands.map(([name]) => name))].join(', ');
-  throw new MaestroError('program_missing', `None of these programs is on your PATH: ${names}. ${remedy}`);
+  assertDisplay(env, `The folder is ${folder}.`);
+  return firstInstalled(platformOf().openers(place, env, folder), env, remedy);
 }
 
 /** The program outlives the daemon, so it is given no pipe that could break. */

@@ -226,6 +226,13 @@ export interface AccountSupport<State> {
   reportIn(state: State): { home?: string; windows?: Windows };
 }
 
+/** Where an agent looks for skills. The first of each list is its own, which the fewest other agents read. */
+export interface SkillFolders {
+  user: string[];
+  /** Relative to the project. */
+  project: string[];
+}
+
 export interface Agent<State> {
   /** The newest version that the tests run. */
   testedVersion: string;
@@ -247,6 +254,7 @@ export interface Agent<State> {
   efforts?: string[];
   /** Where it is false, a `compact` message has no text. */
   compactTakesInstructions: boolean;
+  skillFolders(env: Environment): SkillFolders;
   /** Absent where the agent has only the user's own login. */
   accounts?: AccountSupport<State>;
   /** Whether a start with this environment would find the conversation. Absent where only a start can tell. */

@@ -1,10 +1,11 @@
 // Claude Code.
+import { join } from 'node:path';
 import type { Environment } from '../../../base/home.ts';
 import { findProgram } from '../../../base/programs.ts';
 import { readRuledComposer } from '../composer.ts';
 import type { Connector, Provider } from '../provider.ts';
 import { without, withoutPathEntries } from '../variables.ts';
-import { accounts, findsConversation } from './accounts.ts';
+import { accounts, findsConversation, homeIn } from './accounts.ts';
 import { encode, stash } from './input.ts';
 import { launch } from './launch.ts';
 import { answer } from './requests.ts';
@@ -38,6 +39,10 @@ export const claude: Provider<ClaudeState> = {
     footprint: { marker: 'CLAUDECODE', scrub: (env) => withoutPathEntries(without(env, LEAKED), /\/rm-guard\//) },
     efforts: ['low', 'medium', 'high', 'xhigh', 'max'],
     testedVersion: '2.1.358',
+    skillFolders: (env) => ({
+      user: [join(homeIn(env), 'skills')],
+      project: ['.claude/skills'],
+    }),
     statusApp: 'claude-code',
     restingStatus: /^(\d+ (shell|monitor)s?(,| and)? )+still running$/,
     compactTakesInstructions: true,

@@ -1,10 +1,12 @@
 // OpenAI's Codex CLI.
+import { join } from 'node:path';
 import type { Environment } from '../../../base/home.ts';
 import { findProgram } from '../../../base/programs.ts';
 import type { Connector, Provider } from '../provider.ts';
+import { inHome, SHARED_SKILLS } from '../skill-folders.ts';
 import { without, withoutPathEntries } from '../variables.ts';
 import { accounts } from './accounts.ts';
-import { findsConversation } from './home.ts';
+import { codexHome, findsConversation } from './home.ts';
 import { answer, encode, readComposer, stash } from './input.ts';
 import { launch } from './launch.ts';
 import { type CodexState, observe, stance } from './signals.ts';
@@ -26,6 +28,10 @@ export const codex: Provider<CodexState> = {
       scrub: (env) => withoutPathEntries(without(env, LEAKED), /\/codex-path$|\/codex-arg0/),
     },
     testedVersion: '0.177.4',
+    skillFolders: (env) => ({
+      user: [join(codexHome(env), 'skills'), inHome(env, SHARED_SKILLS)],
+      project: ['.codex/skills', SHARED_SKILLS],
+    }),
     statusApp: 'codex',
     // "/compact <words>" would go to the model as a prompt.
     compactTakesInstructions: false,

@@ -1,7 +1,9 @@
 // GitHub Copilot CLI.
+import { join } from 'node:path';
 import type { Environment } from '../../../base/home.ts';
 import { findProgram } from '../../../base/programs.ts';
 import type { Connector, Provider } from '../provider.ts';
+import { inHome, SHARED_SKILLS } from '../skill-folders.ts';
 import { without, withoutPathEntries } from '../variables.ts';
 import { answer, connect } from './answers.ts';
 import { encode, readComposer, stash } from './input.ts';
@@ -36,6 +38,12 @@ export const copilot: Provider<CopilotState> = {
     },
     efforts: ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'],
     testedVersion: '1.0.102',
+    skillFolders: (env) => ({
+      user: env.COPILOT_HOME
+        ? [join(env.COPILOT_HOME, 'skills')]
+        : [inHome(env, '.copilot/skills'), inHome(env, SHARED_SKILLS)],
+      project: ['.github/skills', SHARED_SKILLS, '.claude/skills'],
+    }),
     compactTakesInstructions: true,
     stash,
     answer,

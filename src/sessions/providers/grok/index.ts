@@ -1,7 +1,9 @@
 // xAI's Grok Build.
+import { join } from 'node:path';
 import type { Environment } from '../../../base/home.ts';
 import { findProgram } from '../../../base/programs.ts';
 import type { Connector, Provider } from '../provider.ts';
+import { inHome, SHARED_SKILLS } from '../skill-folders.ts';
 import { without } from '../variables.ts';
 import { answer } from './answers.ts';
 import { encode } from './input.ts';
@@ -22,6 +24,8 @@ const LEAKED = new RegExp(
     .join('|'),
 );
 
+const BORROWED_SKILLS = [SHARED_SKILLS, '.claude/skills', '.cursor/skills'];
+
 const findGrok = (env: Environment): string =>
   findProgram('grok', env, 'Install Grok Build with "npm install -g @xai-official/grok".');
 
@@ -31,6 +35,13 @@ export const grok: Provider<GrokState> = {
     variables: /^(GROK|XAI)_/,
     footprint: { marker: 'GROK_SESSION_ID', scrub: (env) => without(env, LEAKED) },
     testedVersion: '1.0.41',
+    skillFolders: (env) => ({
+      user: [
+        join(env.GROK_HOME || inHome(env, '.grok'), 'skills'),
+        ...BORROWED_SKILLS.map((path) => inHome(env, path)),
+      ],
+      project: ['.grok/skills', ...BORROWED_SKILLS],
+    }),
     compactTakesInstructions: true,
     stash,
     answer,

@@ -1,8 +1,10 @@
 // Moonshot's Kimi Code.
+import { join } from 'node:path';
 import { findProgram } from '../../../base/programs.ts';
 import type { Provider } from '../provider.ts';
+import { inHome, SHARED_SKILLS } from '../skill-folders.ts';
 import { without } from '../variables.ts';
-import { accounts, findsConversation } from './accounts.ts';
+import { accounts, findsConversation, homeIn } from './accounts.ts';
 import { answer, encode, readComposer, stash } from './input.ts';
 import { launch, MARKER } from './launch.ts';
 import { salvage, saveSettings } from './shadow-home.ts';
@@ -16,6 +18,10 @@ export const kimi: Provider<KimiState> = {
     variables: /^(KIMI|MOONSHOT)_/,
     footprint: { marker: MARKER, scrub: (env) => without(env, LEAKED) },
     testedVersion: '2.11.1',
+    skillFolders: (env) => ({
+      user: [join(homeIn(env), 'skills'), inHome(env, SHARED_SKILLS)],
+      project: ['.kimi-code/skills', SHARED_SKILLS],
+    }),
     statusApp: 'kimi-code',
     compactTakesInstructions: true,
     accounts,

@@ -1,5 +1,5 @@
-// Finds an automation or a template by what a caller has called it.
-import { MaestroError } from '../base/errors.ts';
+// Finds a saved thing, such as an automation, by what a caller has called it.
+import { MaestroError } from './errors.ts';
 
 const SHORT_ID = /^[\da-f]{8}/;
 const MAX_CANDIDATES_SHOWN = 10;
