@@ -11,6 +11,7 @@ import type { Row } from './measure.ts';
 import { restRows } from './rest.ts';
 import { serverRows } from './servers.ts';
 import { shellRows } from './shell.ts';
+import { skillRows } from './skills.ts';
 import { timelineRows } from './timeline.ts';
 import { worktreeRows } from './worktrees.ts';
 
@@ -43,6 +44,7 @@ try {
   if (wanted('fleet')) print(await fleetRows());
   if (wanted('timeline')) print(await timelineRows());
   if (wanted('servers')) print(await serverRows());
+  if (wanted('skills')) print(await skillRows());
   if (wanted('automations')) print(await automationRows());
 } finally {
   await world.close();

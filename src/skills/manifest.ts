@@ -18,7 +18,7 @@ export const NAME_RULE = `up to ${MAX_NAME_CHARS} lower-case letters and digits,
 export const INVOCATIONS = ['both', 'agent', 'user'] as const;
 
 const MAX_FRONTMATTER_CHARS = 32 * 1024;
-const MAX_FOLDER_NAME_CHARS = 200;
+const SWITCHES = ['disable-model-invocation', 'user-invocable'];
 const FRONTMATTER = /^\s*---[ \t]*\n(.*?)(?<=\n)---[ \t]*(?:\n|$)/s;
 
 export interface Fields {
@@ -101,7 +101,12 @@ export function readManifest(yaml: Yaml, text: string, folder: string): Manifest
   if (!description) throw invalid('it has neither a description nor instructions');
   const byUserOnly = isOn(values['disable-model-invocation']);
   const byAgentOnly = isOff(values['user-invocable']);
+  const hasRepeats = yaml.isMap(document.contents) && document.contents.items.length > Object.keys(values).length;
+  const isLoose =
+    Array.isArray(values['argument-hint']) ||
+    SWITCHES.some((key) => /^(yes|no|on|off|0|1)$/i.test(textOf(values[key])));
   const warnings = [
+    hasRepeats && 'Its frontmatter has a key twice, and the last one counts.',
     flaw && 'Its frontmatter is not valid YAML, and was read as if its values had quotes.',
     !ownName && "It has no name, so it goes by its folder's.",
     !ownDescription && 'It has no description, so its first line stands in.',
@@ -117,19 +122,32 @@ export function readManifest(yaml: Yaml, text: string, folder: string): Manifest
     instructions: body.replace(/^\n+/, ''),
     internal: isOn(Object(values.metadata).internal),
     warnings: warnings.filter((warning) => typeof warning === 'string'),
-    needsRepair: Boolean(flaw) || !ownName || !ownDescription || !text.startsWith('---'),
+    needsRepair:
+      Boolean(flaw) ||
+      hasRepeats ||
+      isLoose ||
+      !text.startsWith('---') ||
+      !ownName ||
+      ownName !== slugOf(ownName) ||
+      !ownDescription ||
+      description.length > MAX_DESCRIPTION_CHARS,
   };
 }
 
-/** The text with these fields set, and valid frontmatter. Other keys and comments stay. */
+/** The text with these fields set, and frontmatter that the strictest agent takes. Other keys and comments stay. */
 export function withFields(yaml: Yaml, text: string, fields: Partial<Fields>): string {
-  const { frontmatter, body } = split(yaml, text);
+  const { frontmatter, body, document: asRead } = split(yaml, text);
+  const values = valuesOf(asRead);
   const { name, description, invocation, allowedTools, instructions } = fields;
   const document = parse(yaml, frontmatter, 'core');
   const set = (key: string, value: unknown): unknown =>
     value === undefined ? document.has(key) && document.delete(key) : document.set(key, document.createNode(value));
+  if (yaml.isMap(document.contents))
+    document.contents.items = [...new Map(document.contents.items.map((item) => [String(item.key), item])).values()];
+  if (Array.isArray(values['argument-hint'])) set('argument-hint', textOf(values['argument-hint']));
+  for (const key of SWITCHES) if (isOn(values[key]) || isOff(values[key])) set(key, isOn(values[key]));
   if (name !== undefined) set('name', name);
-  if (description !== undefined) set('description', description);
+  if (description !== undefined) set('description', description.slice(0, MAX_DESCRIPTION_CHARS).toWellFormed());
   if (invocation) set('disable-model-invocation', invocation === 'user' || undefined);
   if (invocation) set('user-invocable', invocation === 'agent' ? false : undefined);
   if (allowedTools) set('allowed-tools', allowedTools.join(' ') || undefined);
@@ -137,12 +155,12 @@ export function withFields(yaml: Yaml, text: string, fields: Partial<Fields>): s
   return `---\n${document.toString({ lineWidth: 0, flowCollectionPadding: false })}---\n${rest}`;
 }
 
-/** The `skills` CLI's rule, so that both give a skill the same folder. */
+/** The `skills` CLI's rule, so that both give a skill the same folder, within the length that all agents take. */
 export const slugOf = (name: string): string =>
   name
-    .slice(0, MAX_FOLDER_NAME_CHARS)
     .toLowerCase()
     .replace(/[^a-z\d._]+/g, '-')
+    .slice(0, MAX_NAME_CHARS)
     .replace(/^[.-]+|[.-]+$/g, '');
 
 /** `fallback` serves a name that has no Latin letter or digit. */
