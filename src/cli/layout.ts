@@ -3,6 +3,7 @@ import type { Reply } from '../base/client/contract.ts';
 import { columns, indent, wrapped } from './grid.ts';
 import { doctorView, statusView } from './health-views.ts';
 import type { Display } from './output.ts';
+import { SKILL_VIEWS, skillsTable } from './skill-views.ts';
 import { table } from './table.ts';
 import { timelineView } from './timeline-view.ts';
 import { treeView } from './tree-view.ts';
@@ -22,6 +23,7 @@ const VIEWS: Record<string, (reply: Reply, display: Display) => string> = {
   archive: closingView,
   stash: closingView,
   delete: closingView,
+  ...SKILL_VIEWS,
 };
 
 function question(asked: Reply): string {
@@ -112,6 +114,7 @@ export function forPeople(value: unknown, verb: string, what: string, display: D
     return (isRecordList(value.sessions) ? value.sessions : [value]).map(outcome).join('\n\n');
   if (isRecord(value)) return VIEWS[verb]?.(value, display) ?? details(value, width);
   if (!isRecordList(value)) return [value].flat().join('\n') || `No ${what}.`;
+  if (what === 'skills') return skillsTable(value, width);
   if (what === 'questions') return value.map(question).join('\n\n');
   if (Object.keys(value[0] ?? {}).length <= MAX_TABLE_FIELDS && !value[0]?.prompt)
     return table(verb === 'list' ? briefSessions(value) : value, width);

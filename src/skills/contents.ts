@@ -101,10 +101,3 @@ export function digestOfFolder(folder: string): string {
   };
   return digestOfEntries(pathsIn(folder).map((path) => entryOf(path, contentOf(join(folder, path)))));
 }
-
-/** As the `skills` CLI computes it for its lock files. */
-export function lockHashOf(files: SkillFile[]): string {
-  const hash = createHash('sha256');
-  for (const { path, bytes } of files.toSorted((a, b) => a.path.localeCompare(b.path))) hash.update(path).update(bytes);
-  return hash.digest('hex');
-}

@@ -4,9 +4,9 @@ import { dirname, join, resolve } from 'node:path';
 import { MaestroError } from '../base/errors.ts';
 import { makeFolder } from '../base/files.ts';
 import type { Store } from '../base/store.ts';
-import { digestOf, digestOfFolder, lockHashOf, type SkillFile } from './contents.ts';
+import { digestOf, digestOfFolder, type SkillFile } from './contents.ts';
 import { isTakenOver } from './inventory.ts';
-import { sourcesInLock, updateLock } from './lock-file.ts';
+import { lockHashesOf, sourcesInLock, updateLock } from './lock-file.ts';
 import { foldersFor, foldersOf, isWithin, type Place, realPathOf } from './places.ts';
 import { type Origin, openRecords, type SkillRecord } from './records.ts';
 import { Transaction } from './transaction.ts';
@@ -15,6 +15,8 @@ import { Transaction } from './transaction.ts';
 export interface Change {
   name: string;
   place: Place;
+  /** What maestro has installed under that name. */
+  before?: SkillRecord;
   /** Absent to remove it. */
   to?: {
     agents?: string[];
@@ -27,7 +29,6 @@ export interface Change {
 
 /** A change that has been checked. */
 export interface Step extends Change {
-  before?: SkillRecord;
   /** What of `before` is still there, and still ours. */
   own: string[];
   edited: boolean;
@@ -84,8 +85,7 @@ export class Installer {
 
   /** Refuses what would overwrite another's skill, or an edited one unless `force`. It changes nothing. */
   check(change: Change, force = false): Step {
-    const { name, place, to } = change;
-    const before = this.oursIn(place).find((record) => record.name === name);
+    const { name, place, before, to } = change;
     const own = before ? stillOwn(before) : [];
     const edited = !!before && own.includes(before.folder) && digestOfFolder(before.folder) !== before.digest;
     if (edited && !force && !to?.amends)
@@ -97,7 +97,8 @@ export class Installer {
       throw new MaestroError('not_found', `The folder of the skill "${name}" is gone, or has become a link.`);
     const paths = to ? foldersFor(place, to.agents).map((folder) => join(folder, name)) : [];
     // Of two skills with one name, an agent would take either.
-    const rivals = before ? [] : foldersOf(place).filter((folder) => existsSync(join(folder, name)));
+    const rivals =
+      before && own.includes(before.folder) ? [] : foldersOf(place).filter((folder) => existsSync(join(folder, name)));
     const taken = [...paths, ...rivals.map((folder) => join(folder, name))].find(
       (path) => isPresent(path) && !own.includes(path),
     );
@@ -106,7 +107,7 @@ export class Installer {
         'conflict',
         `${taken} is not one that maestro installed, so it is left alone. Move it away first.`,
       );
-    return { ...change, before, own, edited, paths };
+    return { ...change, own, edited, paths };
   }
 
   /** Gives notes for the caller. */
@@ -129,13 +130,15 @@ export class Installer {
     });
   }
 
-  #keepEdits({ name, before, edited, to }: Step): string[] {
-    if (!before || !edited || (to?.amends && to.files.length === 0)) return [];
-    const shelf = join(this.#stateDir, 'edited-skills');
+  #keepEdits({ name, before, own, edited, to }: Step): string[] {
+    // One that was written here has no source to get it back from.
+    const isAtStake = to ? edited && to.files.length > 0 : edited || !before?.origin;
+    if (!before || !isAtStake || !own.includes(before.folder)) return [];
+    const shelf = join(this.#stateDir, 'kept-skills');
     makeFolder(shelf);
     const copy = join(mkdtempSync(join(shelf, `${new Date().toISOString().slice(0, 10)}-`)), name);
     copyFolder(before.folder, copy);
-    return [`"${name}" had been edited. A copy of it as it was is in ${copy}.`];
+    return [`A copy of "${name}" as it was is in ${copy}.`];
   }
 
   #carryOut(transaction: Transaction, { name, place, to, before, own, edited, paths }: Step): SkillRecord[] {
@@ -156,7 +159,7 @@ export class Installer {
     const digest = earlier && (origin || edited) ? earlier.digest : amends ? digestOfFolder(folder) : digestOf(files);
     const lockFile = origin && !agents && isWithin(place, place.lockFile) ? place.lockFile : undefined;
     const times = { installedAt: before?.installedAt ?? Date.now(), updatedAt: Date.now() };
-    const lockHash = earlier?.lockHash ?? lockHashOf(files);
-    return [{ name, project: place.project, agents, folder, links, lockFile, origin, digest, lockHash, ...times }];
+    const lockHashes = earlier?.lockHashes ?? lockHashesOf(files);
+    return [{ name, project: place.project, agents, folder, links, lockFile, origin, digest, lockHashes, ...times }];
   }
 }

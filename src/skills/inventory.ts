@@ -5,7 +5,7 @@ import { messageOf } from '../base/errors.ts';
 import { digestOfFolder, readManifestFile } from './contents.ts';
 import { sourcesInLock } from './lock-file.ts';
 import { decode, MANIFEST_NAMES, readManifest, type Yaml } from './manifest.ts';
-import { foldersOf, type Place, readersOf } from './places.ts';
+import { AGENT_KINDS, foldersOf, type Place, readersOf } from './places.ts';
 import type { SkillRecord } from './records.ts';
 
 /** A file system's clock may be this coarse, so a file that is younger could change and keep its time. */
@@ -56,47 +56,66 @@ function manifestOf(folder: string): { path: string; stats: Stats } | undefined 
 export const isTakenOver = ({ name, folder, digest }: SkillRecord, lock: Map<string, string>): boolean =>
   lock.has(name) && existsSync(folder) && digestOfFolder(folder) !== digest;
 
+type Stamp = Pick<Stats, 'ino' | 'size' | 'mtimeMs' | 'ctimeMs'>;
+
+const isUnchanged = (then: Stamp, now: Stamp): boolean =>
+  then.ino === now.ino && then.size === now.size && then.mtimeMs === now.mtimeMs && then.ctimeMs === now.ctimeMs;
+
 export class Inventory {
-  readonly #remembered = new Map<string, { stamp: string; summary: Summary }>();
+  readonly #remembered = new Map<string, Stamp & { summary: Summary }>();
 
   /** `records` are those of this place. */
   scan(yaml: Yaml, place: Place, records: SkillRecord[]): Found[] {
-    const recorded = new Map(records.map((record) => [record.folder, record]));
-    const lock = sourcesInLock(place.lockFile);
-    const byFile = new Map<string, { paths: Found['paths']; folders: string[]; path: string; stats: Stats }>();
+    const folders = new Set(foldersOf(place));
     // A record may be from a caller whose variables put an agent's home elsewhere.
-    for (const folder of new Set([...foldersOf(place), ...records.map(({ folder }) => dirname(folder))]))
+    for (const { folder, name } of records) folders.add(folder.slice(0, -name.length - 1));
+    const byName = new Map<string, { stats: Stats; found: Found }[]>();
+    for (const folder of folders) {
+      const agents = readersOf(place, [folder]);
+      const joined = new Map<string[], string[]>();
+      const withReaders = (others: string[]): string[] => {
+        const all = joined.get(others) ?? AGENT_KINDS.filter((kind) => agents.includes(kind) || others.includes(kind));
+        joined.set(others, all);
+        return all;
+      };
       for (const entry of entriesOf(folder)) {
         const path = `${folder}/${entry.name}`;
-        const manifest = entry.name.startsWith('.') ? undefined : manifestOf(path);
-        if (!manifest) continue;
-        const key = `${manifest.stats.dev} ${manifest.stats.ino} ${entry.name}`;
-        const known = byFile.get(key);
-        if (!known) byFile.set(key, { path: manifest.path, stats: manifest.stats, paths: [path], folders: [folder] });
-        known?.folders.push(folder);
-        known?.paths[entry.isDirectory() ? 'unshift' : 'push'](path);
+        const { path: manifest, stats } = (entry.name.startsWith('.') ? undefined : manifestOf(path)) ?? {};
+        if (!manifest || !stats) continue;
+        const namesakes = byName.get(entry.name) ?? [];
+        const same = namesakes.find((each) => each.stats.ino === stats.ino && each.stats.dev === stats.dev)?.found;
+        if (same) {
+          same.agents = withReaders(same.agents);
+          same.paths[entry.isDirectory() ? 'unshift' : 'push'](path);
+        } else {
+          const { name, description, warnings } = this.#summaryOf(yaml, manifest, stats);
+          const found: Found = { name, description, warnings, place, paths: [path], manifest, agents };
+          byName.set(entry.name, [...namesakes, { stats, found }]);
+        }
       }
-    const readers = new Map<string, string[]>();
-    return [...byFile.values()].map(({ paths, folders, path: manifest, stats }) => {
-      const agents = readers.get(folders.join()) ?? readersOf(place, folders);
-      readers.set(folders.join(), agents);
-      const ours = recorded.get(paths[0]);
-      const record = ours && !isTakenOver(ours, lock) ? ours : undefined;
-      const lockSource = record || lock.size === 0 ? undefined : lock.get(basename(paths[0]));
-      const { name, description, warnings } = this.#summaryOf(yaml, manifest, stats);
-      return { name, description, warnings, place, paths, manifest, agents, record, lockSource };
-    });
+    }
+    const recorded = new Map(records.map((record) => [record.name, record]));
+    const lock = sourcesInLock(place.lockFile);
+    const all: Found[] = [];
+    for (const [name, namesakes] of byName)
+      for (const { found } of namesakes) {
+        const record = recorded.get(name);
+        if (record?.folder === found.paths[0] && !isTakenOver(record, lock)) found.record = record;
+        else found.lockSource = lock.get(name);
+        all.push(found);
+      }
+    return all;
   }
 
-  #summaryOf(yaml: Yaml, path: string, { ino, size, mtimeMs, ctimeMs }: Stats): Summary {
-    const stamp = `${ino} ${size} ${mtimeMs} ${ctimeMs}`;
+  #summaryOf(yaml: Yaml, path: string, stats: Stats): Summary {
     const known = this.#remembered.get(path);
-    if (known?.stamp === stamp) return known.summary;
+    if (known && isUnchanged(known, stats)) return known.summary;
+    const { ino, size, mtimeMs, ctimeMs } = stats;
     const isSettled = Date.now() - ctimeMs > CLOCK_STEP_MS;
     const summary = summarise(yaml, path);
     if (this.#remembered.size >= MAX_REMEMBERED) this.#remembered.clear();
     // A slice of a text keeps the whole of it in memory, and a clone does not.
-    if (isSettled) this.#remembered.set(path, { stamp, summary: structuredClone(summary) });
+    if (isSettled) this.#remembered.set(path, { ino, size, mtimeMs, ctimeMs, summary: structuredClone(summary) });
     return summary;
   }
 }

@@ -101,7 +101,7 @@ export function choose(offers: Offer[], source: string, names: string[], all = f
     const choices = shown.length > 0 ? shown : offers;
     throw new MaestroError(
       'ambiguous_target',
-      `${source} has ${choices.length} skills: ${namesOf(choices)}. Choose with "skills", or give "all".`,
+      `${source} has ${choices.length} skills: ${namesOf(choices)}. Name those that you want, or give "all".`,
     );
   }
   // The catalog drops the symbols that a folder's name has hyphens for.

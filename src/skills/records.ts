@@ -33,7 +33,7 @@ const recordSchema = z.object({
   origin: originSchema.optional(),
   /** Of its files as they came. Any other content is somebody's work. */
   digest: z.string(),
-  lockHash: z.string(),
+  lockHashes: z.object({ first: z.string(), current: z.string() }),
   installedAt: z.number(),
   updatedAt: z.number(),
 });

@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { digestOfFolder, pathsIn, readManifestFile } from './contents.ts';
 import type { Found } from './inventory.ts';
 import { decode, INVOCATIONS, MAX_DESCRIPTION_CHARS, readManifest, type Yaml } from './manifest.ts';
-import { SCOPES } from './places.ts';
+import { AGENT_KINDS, SCOPES } from './places.ts';
 
 const MAX_FILES_SHOWN = 100;
 
@@ -13,6 +13,7 @@ export const skillRowSchema = z.object({
   description: z.string(),
   scope: z.enum(SCOPES),
   agents: z.array(z.string()).describe('The kinds that see it.'),
+  everyAgent: z.boolean(),
   origin: z.enum(['maestro', 'skills-cli', 'hand']).describe('Who put it there. maestro changes only its own.'),
   source: z.string().nullable(),
   path: z.string(),
@@ -40,6 +41,7 @@ export function skillRow({ name, description, place, agents, record, lockSource,
     description: description.slice(0, 2 * MAX_DESCRIPTION_CHARS),
     scope: place.project ? 'project' : 'user',
     agents,
+    everyAgent: agents.length === AGENT_KINDS.length,
     origin: record ? 'maestro' : lockSource === undefined ? 'hand' : 'skills-cli',
     source: record?.origin?.source ?? (lockSource || null),
     path: paths[0],

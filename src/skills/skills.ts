@@ -161,7 +161,7 @@ export class Skills {
       notes.push(...prepared.notes);
     }
     const to = { agents: agentsOf(request, record), origin: record.origin, files, amends: true };
-    return this.#commit(view, [this.#installer.check({ name: record.name, place, to })], notes);
+    return this.#commit(view, [this.#installer.check({ name: record.name, place, before: record, to })], notes);
   }
 
   /** Fetches one anew from its source. With no name it fetches all, and tells of those that fail in its notes. */
@@ -179,6 +179,7 @@ export class Skills {
       view,
       chosen.map(({ record }) => record),
     );
+    const standing = new Map(this.#allOurs(view).map(({ record }) => [record.folder, record]));
     const steps: Step[] = [];
     const current: string[] = [];
     const notes: string[] = [];
@@ -186,13 +187,16 @@ export class Skills {
       try {
         const prepared = fetched.get(earlier);
         if (!prepared || prepared instanceof MaestroError) throw prepared;
-        // It may have been changed or removed during the fetch.
-        const { record } = this.#ours({ ...view, places: [place] }, earlier.name);
+        const record = standing.get(earlier.folder);
+        if (!record) throw new MaestroError('conflict', 'It was moved or removed during the fetch.');
         const { files, origin } = prepared;
         if (!force && digestOf(files) === record.digest && existsSync(record.folder)) current.push(record.name);
         else {
           steps.push(
-            this.#installer.check({ name: record.name, place, to: { agents: record.agents, origin, files } }, force),
+            this.#installer.check(
+              { name: record.name, place, before: record, to: { agents: record.agents, origin, files } },
+              force,
+            ),
           );
           notes.push(...prepared.notes);
         }
@@ -205,21 +209,27 @@ export class Skills {
 
   remove(view: View, name: string, { force }: Choices): { record: SkillRecord; notes: string[] } {
     const { place, record } = this.#ours(view, name);
-    const { notes } = this.#commit(view, [this.#installer.check({ name: record.name, place }, force)], []);
+    const { notes } = this.#commit(
+      view,
+      [this.#installer.check({ name: record.name, place, before: record }, force)],
+      [],
+    );
     const others = this.list(view).filter((found) => isNamed(found, record.name));
     return { record, notes: [...notes, ...others.map(({ paths }) => `Another of that name is in ${paths[0]}.`)] };
   }
 
   #add(view: View, place: Place, skills: Prepared[], choices: Choices): Outcome {
+    const ours = new Map(this.#installer.oursIn(place).map((record) => [record.name, record]));
     const steps = skills.map(({ name, files, origin }) => {
-      const before = this.#installer.oursIn(place).find((record) => record.name === name && existsSync(record.folder));
+      const recorded = ours.get(name);
+      const before = recorded && existsSync(recorded.folder) ? recorded : undefined;
       if (before && (!origin || origin.url !== before.origin?.url))
         throw new MaestroError(
           'conflict',
           `There is a skill "${name}" already, ${before.origin ? `from ${before.origin.source}` : 'which was written here'}. Use "skills_update", or "skills_remove" first.`,
         );
       return this.#installer.check(
-        { name, place, to: { agents: agentsOf(choices, before), origin, files } },
+        { name, place, before: recorded, to: { agents: agentsOf(choices, before), origin, files } },
         choices.force,
       );
     });

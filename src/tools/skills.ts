@@ -17,7 +17,7 @@ import type { Outcome } from '../skills/skills.ts';
 import { parseSource } from '../skills/sources.ts';
 import { flag, oneOf } from './fields.ts';
 import { moreOf, rowsOf } from './paging.ts';
-import { defineTool } from './tool.ts';
+import { type Call, defineTool } from './tool.ts';
 
 const DEFAULT_MATCHES = 20;
 /** One page of the catalog. */
@@ -77,10 +77,10 @@ const outcomeSchema = z.object({ skills: z.array(skillRowSchema), note: z.string
 
 const noteOf = (notes: string[]): string | undefined => notes.join('\n') || undefined;
 
-const replyOf = ({ skills, notes }: Outcome): z.infer<typeof outcomeSchema> => ({
-  skills: skills.map(skillRow),
-  note: noteOf(notes),
-});
+function replyOf({ pageChars }: Call, { skills, notes }: Outcome): z.infer<typeof outcomeSchema> {
+  const { rows, cursor } = rowsOf(skills, skillRow, pageChars);
+  return { skills: rows, note: noteOf(cursor ? [...notes, `And ${skills.length - cursor} more skills.`] : notes) };
+}
 
 const list = defineTool({
   ...aboutSkills,
@@ -149,7 +149,7 @@ const searchAll = defineTool({
 const install = defineTool({
   ...aboutSkills,
   name: 'skills_install',
-  summary: 'Install skills for every agent, or for some. The owner is asked first.',
+  summary: 'Install skills for every agent, or for some. An agent needs the owner to agree.',
   effect: 'write',
   input: z
     .strictObject({
@@ -175,13 +175,14 @@ const install = defineTool({
     examples: ['skills install anthropics/skills@pdf', 'skills install ./release-notes --agents claude,codex'],
   },
   run: async ({ cwd, scope = 'user', ...request }, call) =>
-    replyOf(await call.skills.install(await call.skills.viewOf(call, { cwd, scope }), request)),
+    replyOf(call, await call.skills.install(await call.skills.viewOf(call, { cwd, scope }), request)),
 });
 
 const create = defineTool({
   ...aboutSkills,
   name: 'skills_create',
-  summary: 'Write a skill, from a name, a description and instructions, or as raw SKILL.md. The owner is asked first.',
+  summary:
+    'Write a skill, from a name, a description and instructions, or as raw SKILL.md. An agent needs the owner to agree.',
   effect: 'write',
   input: z
     .strictObject({
@@ -208,13 +209,14 @@ const create = defineTool({
     ],
   },
   run: async ({ cwd, scope = 'user', ...request }, call) =>
-    replyOf(call.skills.create(await call.skills.viewOf(call, { cwd, scope }), request)),
+    replyOf(call, call.skills.create(await call.skills.viewOf(call, { cwd, scope }), request)),
 });
 
 const update = defineTool({
   ...aboutSkills,
   name: 'skills_update',
-  summary: "Change a skill's agents or fields. With neither, fetch it anew from its source. The owner is asked first.",
+  summary:
+    "Change a skill's agents or fields. With neither, fetch it anew from its source. An agent needs the owner to agree.",
   effect: 'write',
   input: z.strictObject({
     skill: skill.optional().describe('Default: fetch all anew.'),
@@ -232,16 +234,16 @@ const update = defineTool({
   },
   async run({ skill, cwd, scope, force, ...changes }, call) {
     const view = await call.skills.viewOf(call, { cwd, scope });
-    if (Object.keys(changes).length === 0) return replyOf(await call.skills.refresh(view, skill, { force }));
+    if (Object.keys(changes).length === 0) return replyOf(call, await call.skills.refresh(view, skill, { force }));
     if (skill === undefined) throw new MaestroError('invalid_input', 'Name the skill to change.');
-    return replyOf(call.skills.amend(view, skill, changes));
+    return replyOf(call, call.skills.amend(view, skill, changes));
   },
 });
 
 const remove = defineTool({
   ...aboutSkills,
   name: 'skills_remove',
-  summary: 'Remove a skill that maestro installed, from every agent. The owner is asked first.',
+  summary: 'Remove a skill that maestro installed, from every agent. An agent needs the owner to agree.',
   effect: 'destroy',
   input: z.strictObject({ skill, ...where, force }),
   output: z.object({ removed: z.string(), path: z.string(), note: z.string().optional() }),

@@ -1,10 +1,10 @@
 // Skills and saved prompts with the real agents, and beside the real `skills` CLI.
 import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { TEST_AGENTS } from '../../fixtures/kinds/index.ts';
 import { AGENTS_BIN, NEWER_NODE } from '../../fixtures/scratch.ts';
-import { publish, skillText, writeFiles } from '../../fixtures/skills.ts';
+import { publish, skillText, startSkillServer, writeFiles } from '../../fixtures/skills.ts';
 import type { Json } from '../../fixtures/world.ts';
 import { newWorld, screenShows } from '../support.ts';
 import { agentWorld, jsonIn } from './support.ts';
@@ -124,10 +124,14 @@ test("maestro and the skills CLI see each other's skills, and keep each other's 
   const files = {
     'one/SKILL.md': skillText('one'),
     'one/Z/a.md': 'A',
-    'one/b.md': 'B',
+    'one/b.md': 'B\r\n',
+    'one/metadata.json': '{}',
     'two/SKILL.md': skillText('two'),
   };
-  const source = `file://${publish(scratch, 'acme/tools', files)}`;
+  publish(scratch, 'acme/tools', files);
+  const server = await startSkillServer(scratch);
+  onTestFinished(server.close);
+  const source = `${server.url}/acme/tools.git`;
   const add = (name: string, ...flags: string[]) =>
     theirs('add', source, '--skill', name, '--agent', 'claude-code', 'codex', '--yes', ...flags);
 
@@ -155,4 +159,12 @@ test("maestro and the skills CLI see each other's skills, and keep each other's 
   await theirs('remove', 'one', '--yes');
   expect(existsSync(join(scratch.cwd, '.agents/skills/one'))).toBe(false);
   expect(await ours('install', source, 'one', '--scope', 'project')).toMatchObject({ skills: [{ origin: 'maestro' }] });
+
+  // The CLI gives an entry of the older format a new hash only if the old one is right.
+  await ours('remove', 'one');
+  scratch.write('project/skills-lock.json', '{"version":1,"skills":{}}');
+  await ours('install', source, 'two', '--scope', 'project');
+  const older = lock('project/skills-lock.json').two.computedHash;
+  await add('one');
+  expect(lock('project/skills-lock.json').two.computedHash).toMatch(new RegExp(`^(?!${older})\\w{64}$`));
 });

@@ -37,6 +37,7 @@ test('a skill for all is one copy, a link and a lock entry; for some, it is in t
         description: 'About juggle.',
         scope: 'user',
         agents: ALL,
+        everyAgent: true,
         origin: 'maestro',
         source: folder,
         path,
@@ -95,7 +96,7 @@ test("a project's skills stay inside it, also where one agent's folder is a link
     skills: [{ scope: 'project', agents: ALL, path: join(cwd, '.agents/skills/local') }],
   });
   expect(JSON.parse(read('project/skills-lock.json'))).toMatchObject({
-    version: 1,
+    version: 2,
     skills: { local: { source: './docs/local', computedHash: expect.stringMatching(/^\w{64}$/) } },
   });
   expect(await listed({ cwd: home })).toEqual([]);
@@ -131,6 +132,8 @@ test('a skill is written from fields or raw, and a change keeps the keys that it
   await expect(mcp.call('skills_create', { name: 'bare' })).rejects.toThrow('"instructions", or "raw"');
   await expect(mcp.call('skills_update', { skill: 'rawly', raw: skillText('else') })).rejects.toThrow('names "else"');
   await expect(mcp.call('skills_update', { skill: 'rawly' })).rejects.toThrow('has no source');
+  const { note } = await skills('remove', 'rawly');
+  expect(readFileSync(`${/is in (.*)\.$/.exec(note)?.[1]}/SKILL.md`, 'utf8')).toContain('New.');
 });
 
 test('a description with a colon loads with a warning, and is mended in a copy that maestro installs', async () => {
