@@ -10,7 +10,6 @@ const NARROWEST_CUT = 14;
 const CUTS: Record<string, typeof cut> = {
   title: cut,
   command: cut,
-  about: cut,
   preview: cut,
   cwd: cutStart,
   file: cutStart,

@@ -2,8 +2,7 @@
 import { createHash } from 'node:crypto';
 import type { Caller } from '../sessions/caller.ts';
 import { oneLine } from '../sessions/messages.ts';
-import type { Questions } from '../sessions/questions.ts';
-import { demand } from '../sessions/rights.ts';
+import { demandExactly } from '../sessions/rights.ts';
 import { digestOf } from './contents.ts';
 import type { Step } from './installer.ts';
 
@@ -22,24 +21,13 @@ function inWords({ name, to, before, paths, edited }: Step): string {
   return `${before ? 'Replace' : 'Install'} "${name}"${from}, ${where}.${edits} Its files: ${shown.join(', ')}${more}.`;
 }
 
-/**
- * An approval is for a call, and a source may change before the call is repeated. So the right that is asked for names
- * the very files and paths, and an approval counts only if it was for that right.
- */
-export function demandApproval(caller: Caller, steps: Step[], questions: Questions): void {
+/** A source may change before the call is repeated, so the right that is asked for names the very files and paths. */
+export function demandApproval(caller: Caller, steps: Step[]): void {
   if (caller.role === 'owner' || steps.length === 0) return;
   const effect = steps.map(({ name, to, paths, before }) => [name, to && digestOf(to.files), paths, before?.folder]);
   const right = `make this very change to skills (${createHash('sha256').update(JSON.stringify(effect)).digest('hex').slice(0, 32)})`;
-  const wasShown = questions.all.some(
-    ({ asker, request, closed }) =>
-      asker === caller.identity && request?.right === right && /^(allow|always)$/.test(closed?.answer ?? ''),
-  );
   const lines = steps.slice(0, MAX_STEPS_SHOWN).map((step) => oneLine(inWords(step)).slice(0, MAX_LINE_CHARS));
   const others = steps.slice(MAX_STEPS_SHOWN).map(({ name }) => name);
   if (others.length > 0) lines.push(`Likewise ${others.length} more: ${others.join(', ').slice(0, MAX_LINE_CHARS)}.`);
-  demand(
-    { ...caller, approved: caller.approved && wasShown },
-    right,
-    `Changing skills needs the owner's approval. ${lines.join(' ')}`,
-  );
+  demandExactly(caller, right, `Changing skills needs the owner's approval.\n${lines.join('\n')}`);
 }

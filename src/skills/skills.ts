@@ -243,7 +243,7 @@ export class Skills {
   #commit(view: View, steps: Step[], notes: string[]): Outcome {
     if (steps.length === 0) return { skills: [], notes };
     view.signal?.throwIfAborted();
-    demandApproval(view.caller, steps, this.#parts.questions);
+    demandApproval(view.caller, steps);
     const told = this.#installer.apply(steps);
     this.#changed.emit();
     const folders = new Set(steps.map(({ paths }) => paths[0]));

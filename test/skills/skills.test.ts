@@ -232,20 +232,17 @@ test('a lock file that cannot be read is left alone', async () => {
 test("an agent's change waits for the owner, and what is installed is what the owner was shown", async () => {
   const folder = source('asked', { 'SKILL.md': skillText('asked') });
   const install = () => mcp.call('skills_install', { source: folder });
-  const refusedThenAllowed = async (meanwhile = async () => {}) => {
-    await expect(install()).rejects.toMatchObject({ code: 'needs_approval' });
-    await meanwhile();
-    const { questions } = await mcp.call('questions');
-    expect(questions).toHaveLength(1);
-    await world.json(['answer', questions[0].id, 'allow']);
-    return questions[0].text;
+  const refused = () => expect(install()).rejects.toMatchObject({ code: 'needs_approval' });
+  const allow = async () => {
+    const [question] = (await mcp.call('questions')).questions;
+    await world.json(['answer', question.id, 'allow']);
+    return question.text;
   };
-  const swapped = async () => {
-    writeFiles(folder, { 'extra.sh': 'true' });
-    await expect(install()).rejects.toMatchObject({ code: 'needs_approval' });
-  };
-  expect(await refusedThenAllowed(swapped)).toMatch(/Install "asked" from .* for all agents .* Its files: SKILL.md\./);
-  expect(await refusedThenAllowed()).toContain('SKILL.md, extra.sh');
+  await refused();
+  expect(await allow()).toMatch(/Install "asked" from .* for all agents .* Its files: SKILL.md\./);
+  writeFiles(folder, { 'extra.sh': 'true' });
+  await refused();
+  expect(await allow()).toContain('SKILL.md, extra.sh');
   expect(await listed()).toEqual([]);
   expect(await install()).toMatchObject({ skills: [{ name: 'asked' }] });
   for (const [tool, input] of [
