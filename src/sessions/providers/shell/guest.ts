@@ -19,6 +19,8 @@ export interface Guest {
   leaving?: boolean;
   /** Its last report was `done`, or that only background work is left. */
   done?: boolean;
+  /** The words of its last report, if that was of an error or a failed sign-in. */
+  failure?: string;
   /** The end of a message that it has yet to report on, and whether that is overdue. */
   sent?: { tail: string; overdue?: boolean };
 }
@@ -30,7 +32,8 @@ const LEAVING_MS = 3000;
 
 /**
  * Claude Code reports only changes, and as it draws. So a turn that is over between two frames goes from `done` to
- * `done` without a word. After this long, a message that the screen shows as taken is taken for such a turn.
+ * `done`, or from an error to the same error, without a word. After this long, a message that the screen shows as
+ * taken is taken for such a turn.
  */
 const REPORT_MS = 2500;
 const TAIL_CHARS = 40;
@@ -65,7 +68,8 @@ function onReport(before: Guest, fields: Record<string, string>, resting: RegExp
   if (id) return { state: guest };
   if (fields.state === 'clear') return { state: { ...guest, leaving: true } };
   const status = fields.state === 'working' && resting?.test(msg) ? 'done' : fields.state;
-  const state = { ...guest, leaving: undefined, done: status === 'done', sent: undefined };
+  const failure = status === 'error' || (status === 'blocked' && kind === 'auth') ? msg : undefined;
+  const state = { ...guest, leaving: undefined, done: status === 'done', failure, sent: undefined };
   const working = state.phase === 'working';
   // A turn can reach its first dialog between two frames, and is then never reported as `working`.
   if (status === 'working' || (status === 'blocked' && before.sent && kind !== 'auth'))
@@ -98,10 +102,10 @@ function onStatus(state: ShellState, fields: Record<string, string>, agents: Pro
 function onScreen(state: ShellState, guest: Guest, screen: Screen, agents: Provider[]): Observation<ShellState> {
   const composer = agents.find(({ kind }) => kind === guest.kind)?.readComposer(screen, undefined) ?? 'hidden';
   if (guest.confirmed) {
-    const { sent } = guest;
+    const { sent, failure } = guest;
     if (!sent?.overdue || composer !== 'empty' || !withoutSpace(screen.rows.join('')).includes(sent.tail))
       return { state };
-    const { state: rested, facts } = unreportedTurn(guest, 'completed');
+    const { state: rested, facts } = unreportedTurn(guest, failure === undefined ? 'completed' : 'failed', failure);
     return { state: { ...state, guest: rested, unconfirmed: undefined }, facts };
   }
   // A dialog hides the composer, but a program that only prints takes no pastes.
@@ -178,7 +182,7 @@ export function observeHost(state: ShellState, signal: Signal, agents: Provider[
   return observe(state, signal);
 }
 
-function guestStance({ kind: guest, phase, dialogs, leaving, done, sent }: Guest): Stance {
+function guestStance({ kind: guest, phase, dialogs, leaving, done, failure, sent }: Guest): Stance {
   const dialog = firstDialog(dialogs);
   // Claude Code also withdraws its status between one start-up dialog and the next.
   if (leaving && phase !== 'starting')
@@ -186,7 +190,7 @@ function guestStance({ kind: guest, phase, dialogs, leaving, done, sent }: Guest
   // A failed sign-in is reported as a dialog, but the composer is there and the next message tries again.
   const listening = phase === 'idle' && (!dialog || dialog.kind === 'auth');
   const present = { guest, dialog, activity: phase, listening };
-  if (!done || !sent?.tail) return present;
+  if ((!done && failure === undefined) || !sent?.tail) return present;
   return sent.overdue
     ? { ...present, watches: { screen: true } }
     : { ...present, awaits: { what: 'report', ms: REPORT_MS } };
