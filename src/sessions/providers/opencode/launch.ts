@@ -1,5 +1,5 @@
 // opencode's command line and environment. Everything is given per process; none of the user's files is touched.
-import { randomBytes } from 'node:crypto';
+import { randomBytes, randomInt } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { basename, join } from 'node:path';
@@ -73,12 +73,17 @@ function settingsOf(context: LaunchContext): object {
   return layers.reduce<Record<string, unknown>>(merged, inlineSettings(env));
 }
 
-/** Given port 0, opencode would take 4096, where the user's own tools look for their server. */
-async function freePort(): Promise<number> {
+/**
+ * Given port 0, opencode would take 4096, where the user's own tools look for their server. It binds seconds after the
+ * port is chosen, so this one is from below the range that the system hands out to any program meanwhile.
+ */
+async function freePort(triesLeft = 20): Promise<number> {
   const server = createServer();
-  const port = await listenOnLoopback(server, 0);
+  const port = await listenOnLoopback(server, triesLeft ? randomInt(10_000, 32_768) : 0).catch((error) => {
+    if (!triesLeft) throw error;
+  });
   await new Promise((resolve) => server.close(resolve));
-  return port;
+  return port ?? freePort(triesLeft - 1);
 }
 
 export async function launch(context: LaunchContext): Promise<Launch<OpencodeState>> {
