@@ -2,15 +2,29 @@ import { execFileSync } from 'node:child_process';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ResourceUpdatedNotificationSchema } from '@modelcontextprotocol/sdk/types.js';
-import { onTestFinished } from 'vitest';
+import { onTestFinished, type TestContext } from 'vitest';
 import { type Mcp, World } from '../fixtures/world.ts';
 
 /** Property tests fail the same way every time. */
 export const SEEDED = { seed: 20270102, numRuns: 300 };
 
-export function newWorld() {
+export const hasFailed = ({ task }: TestContext) => task.result?.state === 'fail';
+
+/** A test that has hung says nothing of where. The screens do. */
+export async function printScreens(world: World) {
+  for (const session of await world.json(['list', '--full']).catch(() => [])) {
+    const { stdout } = await world.cli(['read', session.id, '--view', 'screen']);
+    console.error(`${JSON.stringify(session)}\n${stdout}`);
+  }
+}
+
+/** A concurrent test must pass its context. */
+export function newWorld(context?: TestContext) {
   const world = new World();
-  onTestFinished(() => world.close());
+  (context?.onTestFinished ?? onTestFinished)(async (finished) => {
+    if (hasFailed(finished)) await printScreens(world);
+    await world.close();
+  });
   return world;
 }
 

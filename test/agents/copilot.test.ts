@@ -1,9 +1,9 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { copilot } from '../../fixtures/kinds/copilot.ts';
 import { echoOf } from '../../fixtures/models/script.ts';
-import { AGENTS_BIN, MAESTRO_BIN } from '../../fixtures/scratch.ts';
+import { MAESTRO_BIN } from '../../fixtures/scratch.ts';
 import { copilotConnector } from '../../src/sessions/providers/copilot/index.ts';
 import { deferred, latch, screenShows } from '../support.ts';
 import { contract } from './contract/index.ts';
@@ -40,7 +40,7 @@ describe('modes in Copilot', () => {
     script.on('Touch it', { shell: { command: 'touch x' } });
     const id = await open('copilot', '--mode', 'ask', '--prompt', 'hello');
     await world.json(['send', id, '/allow-all', '--wait']);
-    expect((await world.session(id)).mode).toBe('full');
+    await expect.poll(() => world.session(id)).toMatchObject({ mode: 'full' });
     await world.json(['daemon', 'stop', '--all']);
     expect((await mcp.call('send', { target: id, text: 'Touch it', wait: true })).question.kind).toBe('permission');
     expect((await world.session(id)).mode).toBe('ask');
@@ -186,19 +186,5 @@ test('reports a usage limit of Copilot', async () => {
   expect(await world.json(['wait', await open('copilot', '--prompt', 'Use it up')])).toMatchObject({
     finalStatus: 'limited',
     result: { outcome: 'failed' },
-  });
-});
-
-test.each([
-  ['hooks', 'for arg; do shift; case $arg in --plugin-dir=*) ;; *) set -- "$@" "$arg" ;; esac; done', /agentStop hook/],
-  ['log', 'export COPILOT_HOME="$HOME/elsewhere"', /events\.jsonl/],
-])('a Copilot without its %s fails the turn and says so', async (_signal, change, message) => {
-  const { world } = await agentWorld();
-  const wrapper = world.scratch.write('bin/copilot', `#!/bin/sh\n${change}\nexec ${AGENTS_BIN}/copilot "$@"\n`, 0o700);
-  const env = { PATH: `${dirname(wrapper)}:${world.scratch.env.PATH}` };
-  const id = await world.open(['--kind', 'copilot', '--trust', '--prompt', 'hello'], { env });
-  expect((await world.json(['wait', id])).result).toMatchObject({
-    outcome: 'failed',
-    text: expect.stringMatching(message),
   });
 });

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
+import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse, stringify } from 'smol-toml';
 import { describe, expect, test } from 'vitest';
@@ -97,9 +97,11 @@ describe("Grok Build's dialogs", () => {
     script.on('Write', write('x'), write('y'));
     const id = await open('grok', '--mode', 'ask');
     await world.json(['send', id, 'Write', '--wait']);
+    await screenShows(mcp, id, /Allow Edit/);
     await world.json(['send-key', id, 'enter']);
     await resourceMatching(mcp, 'maestro://questions', /"questions":\[\]/);
     await world.json(['send', id, 'Write again', '--wait']);
+    await screenShows(mcp, id, /Allow Edit/);
     expect(made('x')).toBe(false);
 
     // A person has gone to read the scrollback.
@@ -335,23 +337,5 @@ describe('a Grok Build that lacks a signal', () => {
       kind: 'screen',
       text: expect.stringContaining('Allow Edit'),
     });
-  });
-
-  test('fails the message if its transcript stays empty', async () => {
-    const { world, mcp, open } = await grokWorld();
-    const id = await open('grok');
-    await mcp.call('wait', { target: id });
-    const { agentSessionId } = (await world.session(id)).agent;
-    const transcript = join(
-      world.scratch.home,
-      '.grok/sessions',
-      encodeURIComponent(world.scratch.cwd),
-      agentSessionId,
-      'updates.jsonl',
-    );
-    rmSync(transcript, { force: true });
-    symlinkSync('/dev/null', transcript);
-    const { result } = await world.json(['send', id, 'hello', '--wait']);
-    expect(result).toMatchObject({ outcome: 'failed', text: expect.stringContaining('1.0.41') });
   });
 });

@@ -194,7 +194,9 @@ describe('Kimi Code', () => {
     await send(id, 'Remember the word zebra');
     const first = (await world.session(id)).agent.agentSessionId;
     expect((await send(id, '/new')).result.outcome).toBe('completed');
-    await press(id, 'h', 'i', 'enter');
+    await press(id, 'h', 'i');
+    await screenShows(mcp, id, /│ > hi /);
+    await press(id, 'enter');
     expect((await mcp.call('wait', { target: id, until: 'done' })).result.text).toBe(echoOf('hi'));
     expect((await mcp.ask(id, 'afresh')).text).toBe(echoOf('afresh'));
     expect(JSON.stringify((await script.seen('afresh')).body)).not.toContain('zebra');

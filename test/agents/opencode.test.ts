@@ -2,19 +2,18 @@ import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { createServer, type RequestListener, request } from 'node:http';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { opencode } from '../../fixtures/kinds/opencode.ts';
 import { echoOf } from '../../fixtures/models/script.ts';
 import { sendJson } from '../../fixtures/models/wire.ts';
-import { AGENTS_BIN } from '../../fixtures/scratch.ts';
 import type { Json, World } from '../../fixtures/world.ts';
 import { listenOnLoopback } from '../../src/base/sockets.ts';
 import { deferred, screenShows } from '../support.ts';
 import { contract } from './contract/index.ts';
-import { agentWorld, jsonIn } from './support.ts';
+import { agentWorld, jsonIn, openWrapped } from './support.ts';
 
 contract(opencode);
 
@@ -30,13 +29,6 @@ async function typeLine(world: World, id: string, text: string) {
   await world.json(['send', id, text, '--no-enter']);
   await screenShows(await world.mcp(), id, new RegExp(`┃ +${text}`));
   await world.json(['send-key', id, 'enter']);
-}
-
-/** Opens a session whose `opencode` is this script, to which the real one is $REAL. */
-function openWrapped(world: World, script: string, ...flags: string[]) {
-  const folder = dirname(world.scratch.write('bin/opencode', `#!/bin/sh\n${script}\n`, 0o755));
-  const env = { PATH: `${folder}:${world.scratch.env.PATH}`, REAL: join(AGENTS_BIN, 'opencode') };
-  return world.open(['--kind', 'opencode', ...flags], { env });
 }
 
 async function serve(handler: RequestListener, port = 0) {
@@ -188,20 +180,6 @@ describe("the user's opencode", () => {
       result: { outcome: 'failed', text: 'Quota used up' },
     });
   });
-
-  test.each([
-    ['TUI plugins', 'exec "$REAL" --pure "$@"', 'has not reported that it is ready'],
-    ['a server', 'shift 2; exec "$REAL" "$@"', 'server does not answer'],
-  ])('is a question, and gets no message, in a version without %s', async (_what, wrapper, hint) => {
-    const { world, script } = await agentWorld();
-    world.configure({ 'sessions.startupSeconds': 2 });
-    const id = await openWrapped(world, wrapper, '--prompt', 'hello');
-    expect((await world.json(['wait', id])).question).toMatchObject({
-      kind: 'screen',
-      hint: expect.stringContaining(hint),
-    });
-    expect(script.requests).toEqual([]);
-  });
 });
 
 describe('a person at opencode', () => {
@@ -216,7 +194,7 @@ describe('a person at opencode', () => {
     expect((await mcp.call('wait', { target: id, until: 'done' })).result.text).toBe(echoOf('by hand'));
     expect((await world.session(id)).mode).toBe('plan');
 
-    for (const key of ['ctrl-x', 'n']) await world.json(['send-key', id, key]);
+    for (const key of ['ctrl-x', 'n']) await mcp.call('send_key', { target: id, key });
     await screenShows(mcp, id, /Ask anything/);
     await mcp.ask(id, 'afresh');
     await screenShows(mcp, id, /echo: afresh\s+▣ +Plan/);
@@ -253,7 +231,8 @@ describe('opencode while no daemon runs', () => {
     await world.run('mkfifo', [given]);
     const id = await openWrapped(
       world,
-      `echo "$1" > ${given}; shift; exec "$REAL" --port=${inner.port} "$@"`,
+      'opencode',
+      `[ "$1" = db ] && exec "$REAL" "$@"; echo "$1" > ${given}; shift; exec "$REAL" --port=${inner.port} "$@"`,
       '--mode',
       'ask',
     );

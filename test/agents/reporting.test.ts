@@ -1,6 +1,7 @@
 // Claude Code and Codex, beyond the contract.
 import { describe, expect, test } from 'vitest';
 import { echoOf } from '../../fixtures/models/script.ts';
+import { screenShows } from '../support.ts';
 import { agentWorld } from './support.ts';
 
 describe.each(['claude', 'codex'] as const)('%s', (kind) => {
@@ -59,14 +60,16 @@ describe.each(['claude', 'codex'] as const)('%s', (kind) => {
 });
 
 test('a start-up screen that reports nothing becomes a question with its text', async () => {
-  const { world, script, open } = await agentWorld();
-  world.configure({ 'sessions.startupSeconds': 3 });
+  const { world, mcp, script, open } = await agentWorld();
+  world.configure({ 'sessions.startupSeconds': 1 });
   world.scratch.write('.claude/.claude.json', '{"hasCompletedOnboarding":true}');
   const env = { ANTHROPIC_AUTH_TOKEN: undefined, ANTHROPIC_API_KEY: 'sk-ant-made-up-0123456789-0123456789' };
   const claude = await world.open(['--kind', 'claude', '--trust', '--prompt', 'hello'], { env });
   world.scratch.write('.codex/config.toml', '');
   const codex = await open('codex', '--prompt', 'hello');
   const question = (text: RegExp) => ({ finalStatus: 'needs-input', question: { text: expect.stringMatching(text) } });
+  await screenShows(mcp, claude, /custom API key/);
+  await screenShows(mcp, codex, /Sign in/);
   expect(await world.json(['wait', claude])).toMatchObject(question(/custom API key/));
   expect(await world.json(['wait', codex])).toMatchObject(question(/Sign in/));
   expect(script.requests).toEqual([]);

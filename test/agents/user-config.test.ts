@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { parse } from 'smol-toml';
 import { expect, test } from 'vitest';
 import { echoOf } from '../../fixtures/models/script.ts';
+import { screenShows } from '../support.ts';
 import { agentWorld, jsonIn } from './support.ts';
 
 const KINDS = ['claude', 'codex'];
@@ -18,9 +19,9 @@ test.each([
   ],
   ['broken', () => '{"hooks": [oops', 'model = = \n'],
 ])("leaves the user's and the project's %s agent config as it was", async (state, claudeSettings, codexConfig) => {
-  const { world, open } = await agentWorld();
+  const { world, mcp, open } = await agentWorld();
   const { scratch } = world;
-  world.configure({ 'sessions.startupSeconds': 3 });
+  if (state === 'broken') world.configure({ 'sessions.startupSeconds': 1 });
   const marker = join(scratch.root, 'their-hook-ran');
   const files = [
     scratch.write('.claude/settings.json', claudeSettings(marker)),
@@ -34,6 +35,7 @@ test.each([
 
   for (const kind of KINDS) {
     const id = await open(kind, '--mode', 'edits', '--effort', 'high', '--prompt', 'hello');
+    if (state === 'broken') await screenShows(mcp, id, /settings\.json|config\.toml/);
     const { matched, question, result } = await world.json(['wait', id]);
     expect(matched).toBe(state === 'valid');
     expect((question ?? result).text).toMatch(state === 'valid' ? echoOf('hello') : /settings\.json|config\.toml/);

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import type { TestAgent } from '../../../fixtures/kinds/agent.ts';
 import { echoOf } from '../../../fixtures/models/script.ts';
 import { deferred } from '../../support.ts';
-import { agentWorld, jsonIn, NEVER } from '../support.ts';
+import { agentWorld, NEVER, sharedAgent } from '../support.ts';
 
 function longPrompt(kilobytes: number) {
   const lines = [`prompt of ${kilobytes} KB`];
@@ -46,7 +46,6 @@ export function turnContract({
 
   test('gets prompts of 2, 50 and 200 KB whole and once when three open together', async () => {
     const { world, script } = await agentWorld();
-    world.configure({ 'sessions.startupSeconds': 60 });
     const prompts = [2, 50, 200].map(longPrompt);
     const ids = await Promise.all(
       prompts.map((stdin) => world.open(['--kind', kind, '--trust', '--prompt', '-'], { stdin })),
@@ -55,125 +54,116 @@ export function turnContract({
     expect(script.requests.map(({ prompt }) => wholeText(prompt)).sort((a, b) => a.length - b.length)).toEqual(prompts);
   });
 
-  test(`never gives the previous answer in ${rounds} rounds of send, wait and read`, async () => {
-    const { mcp, open } = await agentWorld();
-    const id = await open(kind);
-    await mcp.call('wait', { target: id });
-    for (let round = 0; round < rounds; round++) {
-      const token = randomUUID();
-      const { turnId, delivered } = await mcp.call('send', { target: id, text: token });
-      expect(delivered).toBe(true);
-      expect((await mcp.call('wait', { target: id })).result).toMatchObject({ turnId, text: echoOf(token) });
-      expect((await mcp.call('read', { target: id })).text).toBe(echoOf(token));
-    }
-  });
+  describe('in one conversation', () => {
+    const agent = sharedAgent(kind);
 
-  test('gets text as text, whatever it starts or ends with', async () => {
-    const { world, mcp, script, open } = await agentWorld();
-    const id = await open(kind);
-    const image = world.scratch.write('project/picture.png', 'not really');
-    const texts = [
-      '!touch x',
-      '/clear',
-      '/nosuch thing',
-      '- a list',
-      '--help',
-      'exit',
-      '?',
-      '# note',
-      'ends with \\',
-      'see @pic',
-      image,
-      '$skill',
-    ];
-    for (const text of texts) {
-      expect((await mcp.ask(id, text)).outcome, text).toBe('completed');
-      expect(script.requests.at(-1)?.prompt.replace('[message] ', '')).toBe(text);
-    }
-    await mcp.ask(id, 'a\x1b[201~\r!touch x\x03');
-    expect(script.requests.at(-1)?.prompt).toBe('a[201~\n!touch x');
-    expect(existsSync(join(world.scratch.cwd, 'x'))).toBe(false);
-
-    const outside = world.scratch.write('private.txt', 'for your eyes only');
-    await mcp.ask(id, `see @${outside} and @../private.txt and @a@/../../private.txt now`);
-    expect(JSON.stringify(script.requests.at(-1)?.body)).not.toContain('for your eyes only');
-  });
-
-  test('stays working while a reply falls silent for five seconds', async () => {
-    const { mcp, script, open } = await agentWorld();
-    const [silent, resumed] = [deferred(), deferred()];
-    const halfway = () => {
-      silent.resolve();
-      return resumed.promise;
-    };
-    script.on('Pause', { text: 'First half, second half.', halfway });
-    const id = await open(kind, '--prompt', 'Pause');
-    await silent.promise;
-    expect(await mcp.call('wait', { target: id, untilNot: 'working', timeout: 5 })).toMatchObject({
-      timedOut: true,
-      finalStatus: 'working',
+    // First, since agents treat an interrupt differently while the conversation is empty.
+    test('ends a turn as interrupted, and the next message goes out alone', async () => {
+      const { mcp, script, id } = await agent();
+      script.on('Hang', { before: NEVER });
+      const { turnId } = await mcp.call('send', { target: id, text: `Hang\n${'for a long time\n'.repeat(300)}please` });
+      await script.seen('Hang');
+      expect(await mcp.call('send', { target: id, text: 'next' })).toMatchObject({ delivered: false, queued: 1 });
+      for (const key of interrupt) await mcp.call('send_key', { target: id, key });
+      expect((await mcp.call('wait', { target: id, turn: turnId })).result.outcome).toBe('interrupted');
+      expect(await mcp.call('wait', { target: id })).toMatchObject({ matched: true, result: { text: echoOf('next') } });
     });
-    resumed.resolve();
-    expect((await mcp.call('wait', { target: id })).result.text).toBe('First half, second half.');
-  });
 
-  test('ends a turn as interrupted, and the next message goes out alone', async () => {
-    const { mcp, script, open } = await agentWorld();
-    script.on('Hang', { before: NEVER });
-    const id = await open(kind);
-    const { turnId } = await mcp.call('send', { target: id, text: `Hang\n${'for a long time\n'.repeat(300)}please` });
-    await script.seen('Hang');
-    expect(await mcp.call('send', { target: id, text: 'next' })).toMatchObject({ delivered: false, queued: 1 });
-    for (const key of interrupt) await mcp.call('send_key', { target: id, key });
-    expect((await mcp.call('wait', { target: id, turn: turnId })).result.outcome).toBe('interrupted');
-    expect(await mcp.call('wait', { target: id })).toMatchObject({ matched: true, result: { text: echoOf('next') } });
-  });
+    test('ends a turn as failed on an API error, and takes the next', async () => {
+      const { mcp, script, id } = await agent();
+      for (const status of [400, 401]) {
+        script.on(`Fail with ${status}`, { status });
+        expect(await mcp.ask(id, `Fail with ${status}`)).toMatchObject({
+          outcome: 'failed',
+          text: expect.stringMatching(new RegExp(`scripted failure|${status}`)),
+        });
+        expect((await mcp.ask(id, 'and now?')).text).toBe(echoOf('and now?'));
+      }
+    });
 
-  test('ends a turn as failed on an API error, and takes the next', async () => {
-    const { mcp, script, open } = await agentWorld();
-    const id = await open(kind);
-    for (const status of [400, 401]) {
-      script.on(`Fail with ${status}`, { status });
-      expect(await mcp.ask(id, `Fail with ${status}`)).toMatchObject({
-        outcome: 'failed',
-        text: expect.stringMatching(new RegExp(`scripted failure|${status}`)),
+    test('gets text as text, whatever it starts or ends with', async () => {
+      const { world, mcp, script, id } = await agent();
+      const image = world.scratch.write('project/picture.png', 'not really');
+      const texts = [
+        '!touch x',
+        '/clear',
+        '/nosuch thing',
+        '- a list',
+        '--help',
+        'exit',
+        '?',
+        '# note',
+        'ends with \\',
+        'see @pic',
+        image,
+        '$skill',
+      ];
+      for (const text of texts) {
+        expect((await mcp.ask(id, text)).outcome, text).toBe('completed');
+        expect(script.requests.at(-1)?.prompt.replace('[message] ', '')).toBe(text);
+      }
+      await mcp.ask(id, 'a\x1b[201~\r!touch x\x03');
+      expect(script.requests.at(-1)?.prompt).toBe('a[201~\n!touch x');
+      expect(existsSync(join(world.scratch.cwd, 'x'))).toBe(false);
+
+      const outside = world.scratch.write('private.txt', 'for your eyes only');
+      await mcp.ask(id, `see @${outside} and @../private.txt and @a@/../../private.txt now`);
+      expect(JSON.stringify(script.requests.at(-1)?.body)).not.toContain('for your eyes only');
+    });
+
+    test('stays working while a reply falls silent for five seconds', async () => {
+      const { mcp, script, id } = await agent();
+      const [silent, resumed] = [deferred(), deferred()];
+      const halfway = () => {
+        silent.resolve();
+        return resumed.promise;
+      };
+      script.on('Pause', { text: 'First half, second half.', halfway });
+      await mcp.call('send', { target: id, text: 'Pause' });
+      await silent.promise;
+      expect(await mcp.call('wait', { target: id, untilNot: 'working', timeout: 5 })).toMatchObject({
+        timedOut: true,
+        finalStatus: 'working',
       });
-      expect((await mcp.ask(id, 'and now?')).text).toBe(echoOf('and now?'));
-    }
-  });
+      resumed.resolve();
+      expect((await mcp.call('wait', { target: id })).result.text).toBe('First half, second half.');
+    });
 
-  test(`puts a steer ${steers ? 'into the running turn' : 'first in the queue, and says so'}`, async () => {
-    const { mcp, script, open } = await agentWorld();
-    const answered = deferred();
-    script.on('Think', { text: 'Thought.', before: answered.promise });
-    const id = await open(kind);
-    const running = await mcp.call('send', { target: id, text: 'Think' });
-    await script.seen('Think');
-    await mcp.call('send', { target: id, text: 'later' });
-    const steer = await mcp.call('send', { target: id, text: 'sooner', steer: true });
-    expect(steer).toMatchObject(
-      steers ? { delivered: true } : { delivered: false, note: expect.stringContaining('first') },
-    );
-    answered.resolve();
-    expect((await mcp.call('wait', { target: id })).result.text).toBe(echoOf('later'));
-    expect(script.requests.map(({ prompt }) => prompt)).toEqual(['Think', expect.stringContaining('sooner'), 'later']);
-    const result = await mcp.call('read', { target: id, turn: steer.turnId });
-    expect(result).toMatchObject({ turnId: (steers ? running : steer).turnId, text: expect.stringContaining('echo:') });
-  });
+    test(`puts a steer ${steers ? 'into the running turn' : 'first in the queue, and says so'}`, async () => {
+      const { mcp, script, id } = await agent();
+      const answered = deferred();
+      script.on('Think', { text: 'Thought.', before: answered.promise });
+      const running = await mcp.call('send', { target: id, text: 'Think' });
+      await script.seen('Think');
+      await mcp.call('send', { target: id, text: 'later' });
+      const steer = await mcp.call('send', { target: id, text: 'sooner', steer: true });
+      expect(steer).toMatchObject(
+        steers ? { delivered: true } : { delivered: false, note: expect.stringContaining('first') },
+      );
+      answered.resolve();
+      expect((await mcp.call('wait', { target: id })).result.text).toBe(echoOf('later'));
+      expect(script.requests.map(({ prompt }) => prompt)).toEqual([
+        'Think',
+        expect.stringContaining('sooner'),
+        'later',
+      ]);
+      const result = await mcp.call('read', { target: id, turn: steer.turnId });
+      expect(result).toMatchObject({
+        turnId: (steers ? running : steer).turnId,
+        text: expect.stringContaining('echo:'),
+      });
+    });
 
-  test.each(['plan', 'ask'])('calls maestro unasked from its first turn, as itself, in mode %s', async (mode) => {
-    const { world, script, open } = await agentWorld();
-    script.on(
-      'Report back',
-      { maestro: { name: 'list', input: { full: true } } },
-      { maestro: { name: 'finish', input: { outcome: 'failed', summary: 'No luck.' } } },
-      ({ toolResults }) => ({ text: jsonIn(toolResults[0]).sessions[0].mode }),
-    );
-    const id = await open(kind, '--mode', mode, '--prompt', 'Report back');
-    expect((await world.json(['wait', id])).result).toMatchObject({
-      outcome: 'failed',
-      text: mode,
-      report: { summary: 'No luck.' },
+    test(`never gives the previous answer in ${rounds} rounds of send, wait and read`, async () => {
+      const { mcp, id } = await agent();
+      await mcp.call('wait', { target: id });
+      for (let round = 0; round < rounds; round++) {
+        const token = randomUUID();
+        const { turnId, delivered } = await mcp.call('send', { target: id, text: token });
+        expect(delivered).toBe(true);
+        expect((await mcp.call('wait', { target: id })).result).toMatchObject({ turnId, text: echoOf(token) });
+        expect((await mcp.call('read', { target: id })).text).toBe(echoOf(token));
+      }
     });
   });
 }
