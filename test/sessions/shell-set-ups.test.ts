@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { latch, screenShows } from '../support.ts';
-import { SHELLS, type Shell, shellWith } from './shell-support.ts';
+import { INSTALLED, SHELLS, type Shell, shellWith } from './shell-support.ts';
 
 type Session = Awaited<ReturnType<typeof shellWith>>;
 
@@ -44,15 +44,19 @@ test.for(SET_UPS.filter(([shell]) => SHELLS.includes(shell)))(
   },
 );
 
-describe.each(SHELLS)('%s', (shell) => {
-  test('works after exec of each shell, and of the same one twice', async () => {
-    const session = await shellWith(shell);
-    for (const [index, next] of [shell, shell, ...SHELLS.filter((other) => other !== shell)].entries()) {
-      expect(await session.ask(`exec ${next}`)).toMatchObject({ outcome: 'completed', text: '' });
-      await expectWorking(session, `latch-${index}`);
-    }
-  });
+test.each(INSTALLED)('%s works after exec of each shell, and of the same one twice', async (shell) => {
+  const session = await shellWith(shell);
+  for (const [index, next] of [shell, shell, ...INSTALLED.filter((other) => other !== shell)].entries()) {
+    expect(await session.ask(`exec ${next}`)).toMatchObject({ outcome: 'completed', text: '' });
+    await expectWorking(session, `latch-${index}`);
+  }
+});
 
+test.each(INSTALLED.includes('bash') ? INSTALLED : [])('bash works where .bashrc ends in exec %s', async (next) => {
+  await expectWorking(await shellWith('bash', { bash: `[[ $ONCE ]] || ONCE=1 exec ${next} -i` }));
+});
+
+describe.each(SHELLS)('%s', (shell) => {
   test('runs a command that is sent right behind exec in the new shell, as a turn of its own', async () => {
     const { send, ask } = await shellWith(shell);
     const { turnId } = await send(`exec ${shell}`);
@@ -78,10 +82,6 @@ describe.each(SHELLS)('%s', (shell) => {
 
 if (SHELLS.includes('bash'))
   describe('bash', () => {
-    test.each(SHELLS)('works where .bashrc ends in exec %s', async (next) => {
-      await expectWorking(await shellWith('bash', { bash: `[[ $ONCE ]] || ONCE=1 exec ${next} -i` }));
-    });
-
     test('says that its hooks are gone, and how to put them back', async () => {
       const session = await shellWith('bash');
       expect(await session.send(`unset PROMPT_COMMAND; PS1='$ '`, { wait: true })).toMatchObject({

@@ -9,7 +9,10 @@ export type Shell = keyof typeof START_UP_FILES;
 const ALL: Shell[] = ['bash', 'zsh', 'fish'];
 
 /** Those that this run may use. */
-export const SHELLS = ALL.filter((shell) => process.env.EVERY_SHELL || shell === SYSTEM_SHELL);
+export const INSTALLED = ALL.filter((shell) => process.env.EVERY_SHELL || shell === SYSTEM_SHELL);
+
+/** Those that this run tests: the system's own in "npm test", and the others in "npm run test:shells". */
+export const SHELLS = INSTALLED.filter((shell) => !process.env.EVERY_SHELL || shell !== SYSTEM_SHELL);
 
 export function writeStartUpFiles({ scratch }: World, contents: Partial<Record<Shell, string>>) {
   for (const shell of ALL) scratch.write(START_UP_FILES[shell], `${contents[shell] ?? ''}\n`);

@@ -127,7 +127,8 @@ describe.each(SHELLS)('%s', (shell) => {
 
   test.each(['ctrl-c', 'ctrl-z'])('drops a command that %s throws away before it has run', async (key) => {
     const id = await open();
-    const first = await mcp.call('send', { target: id, text: `sh -c 'echo going; exec sleep 100'` });
+    // After a plain "exec", input would be held back for some seconds in case a new shell is starting.
+    const first = await mcp.call('send', { target: id, text: `sh -c 'echo going; command exec sleep 100'` });
     await screenShows(mcp, id, /^going/m);
     const { turnId } = await mcp.call('send', { target: id, text: 'touch ran' });
     await mcp.call('send_key', { target: id, key });
