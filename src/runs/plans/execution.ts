@@ -152,7 +152,9 @@ export class Execution {
     const isOpen = (task: WorkTask | undefined): boolean => task !== undefined && task.work.status !== 'completed';
     // Where a plan says nothing of dependencies, each task builds on all before it.
     const awaited = (task: WorkTask, first: WorkTask | undefined): WorkTask | undefined =>
-      !declaresOrder && !setup.parallel && first !== task ? first : task.work.dependsOn.map((id) => byId.get(id)).find(isOpen);
+      !declaresOrder && !setup.parallel && first !== task
+        ? first
+        : task.work.dependsOn.map((id) => byId.get(id)).find(isOpen);
     let stirred = true;
     const unsubscribe = this.#changed.add(() => {
       stirred = true;
@@ -163,7 +165,8 @@ export class Execution {
       stirred = false;
       const working = [...this.#active].filter((task) => !isHeld(parts, this.#run, task));
       const first = tasks.find(isOpen);
-      const next = working.length < setup.atOnce && tasks.find((task) => task.work.status === 'pending' && !awaited(task, first));
+      const next =
+        working.length < setup.atOnce && tasks.find((task) => task.work.status === 'pending' && !awaited(task, first));
       if (!next || !(await this.#hasFolderFor(next)) || signal.aborted) continue;
       this.#start(next);
       stirred = true;
@@ -172,7 +175,10 @@ export class Execution {
     signal.throwIfAborted();
     const first = tasks.find(isOpen);
     for (const task of tasks.filter(({ work }) => work.status === 'pending'))
-      Object.assign(task.work, { status: 'blocked', reason: `It waits for task ${(awaited(task, first) ?? this.#occupant())?.id}.` });
+      Object.assign(task.work, {
+        status: 'blocked',
+        reason: `It waits for task ${(awaited(task, first) ?? this.#occupant())?.id}.`,
+      });
     // One write for what may be thousands.
     this.#run.tasks = [...this.#run.tasks];
     this.#context.save();

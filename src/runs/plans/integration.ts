@@ -23,7 +23,8 @@ function merge({ attempt }: TaskWork): Promise<Outcome> {
       takeIn(own, tip, `Merge the run's work into task ${task.id}`),
     );
     const mark = withMarkers(own, conflicts).length < conflicts.length ? 'unmarked' : 'marked';
-    if (conflicts.length > 0) return { verdict: 'failed', text: `These files conflict: ${someOf(conflicts, 100)}`, mark };
+    if (conflicts.length > 0)
+      return { verdict: 'failed', text: `These files conflict: ${someOf(conflicts, 100)}`, mark };
     return { verdict: 'passed', mark: (await own.commitOf('HEAD')) === step.mark ? 'current' : 'merged' };
   });
 }

@@ -164,7 +164,9 @@ export class TaskWork {
         .flatMap(({ name, verdict, text }) => (verdict === 'failed' ? [`${name}: ${text}`] : []))
         .join('\n\n');
       if (open.length > 0 && round >= reviewRounds)
-        throw new TaskFailure(`Findings are left after ${round} rounds of review:\n${evidence || 'It was interrupted.'}`);
+        throw new TaskFailure(
+          `Findings are left after ${round} rounds of review:\n${evidence || 'It was interrupted.'}`,
+        );
       if (evidence) await this.mend('findings', { prompts: ['findings'], evidence });
       // A reviewer may have changed files after all.
       const { verdict } = await this.attempt.step('changes', async () => ({
