@@ -10,6 +10,7 @@ const NARROWEST_CUT = 14;
 const CUTS: Record<string, typeof cut> = {
   title: cut,
   command: cut,
+  preview: cut,
   cwd: cutStart,
   file: cutStart,
   projectRoot: cutStart,

@@ -8,6 +8,7 @@ import type { Web } from '../base/web.ts';
 import type { WebCache } from '../base/web-cache.ts';
 import type { Registry } from '../registry/registry.ts';
 import type { BugReports } from '../runs/bug-report.ts';
+import type { Plans } from '../runs/plans/plans.ts';
 import type { Retention } from '../runs/retention.ts';
 import type { Runs } from '../runs/runs.ts';
 import type { Asking } from '../sessions/asking.ts';
@@ -24,6 +25,8 @@ import type { Swaps } from '../sessions/swaps.ts';
 import type { Lookup } from '../sessions/targets.ts';
 import type { Timeline } from '../sessions/timeline/timeline.ts';
 import type { Viewers } from '../sessions/viewers.ts';
+import type { Prompts } from '../skills/prompts.ts';
+import type { Skills } from '../skills/skills.ts';
 import type { Page } from './paging.ts';
 
 export const daemonStatusSchema = z.object({
@@ -55,10 +58,13 @@ export interface Services extends SessionsOptions {
   snoozes: Snoozes;
   viewers: Viewers;
   runs: Runs;
+  plans: Plans;
   retention: Retention;
   bugReports: BugReports;
   automations: Automations;
   templates: Templates;
+  skills: Skills;
+  prompts: Prompts;
   asking: Asking;
   processes: Processes;
   timeline: Timeline;
