@@ -56,3 +56,4 @@ for (const { path, text } of outputFiles) {
 }
 cpSync('src/sessions/providers/shell/rc', 'dist/shell', { recursive: true });
 cpSync('src/automations/templates', 'dist/templates', { recursive: true });
+cpSync('src/runs/samples/files', 'dist/samples', { recursive: true });

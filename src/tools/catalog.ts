@@ -29,6 +29,7 @@ import { TIMELINE_TOOLS } from './timeline.ts';
 import type { Tool } from './tool.ts';
 import { wait } from './wait.ts';
 import { WINDOW_TOOLS } from './windows.ts';
+import { WORKFLOW_TOOLS } from './workflows.ts';
 
 const TOOLS = [
   open,
@@ -64,6 +65,7 @@ const TOOLS = [
   ...TIMELINE_TOOLS,
   ...SUPPORT_TOOLS,
   ...SETTINGS_TOOLS,
+  ...WORKFLOW_TOOLS,
   ...HEALTH_TOOLS,
   help,
   query,

@@ -2,7 +2,6 @@
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { request } from 'node:http';
-import { setTimeout as delay } from 'node:timers/promises';
 import { messageOf } from '../base/errors.ts';
 import {
   askProgram,
@@ -15,17 +14,16 @@ import {
   warn,
 } from '../base/health/check.ts';
 import { STANDALONE_CHECKS } from '../base/health/checks.ts';
-import type { Environment } from '../base/home.ts';
 import { Secrets } from '../base/secrets.ts';
 import { loginEnvironment } from '../sessions/environment.ts';
 import { installedAgents, PROVIDERS } from '../sessions/providers/index.ts';
+import { isSignedIn } from '../sessions/providers/inquiries.ts';
 import type { Provider } from '../sessions/providers/provider.ts';
 import type { Services } from './tool.ts';
 
 type Context = Surroundings & Pick<Services, 'daemon' | 'settings'>;
 
 const HTTP_LIMIT_MS = 5000;
-const LOGIN_LIMIT_MS = 10_000;
 const RESTART = 'Run "maestro daemon restart".';
 
 const AGENTS = PROVIDERS.filter(({ agent }) => agent);
@@ -38,13 +36,6 @@ function judgeVersion(program: string, printed: string, tested: string): Finding
   if (parseInt(found, 10) > parseInt(tested, 10)) return warn(detail, `If it misbehaves, go back to ${tested}.`);
   return ok(detail);
 }
-
-/** Undefined where that cannot be told, or not in time. */
-const isSignedIn = ({ agent }: Provider, program: string, env: Environment): Promise<boolean | undefined> =>
-  Promise.race([agent?.accounts?.inspect(program, env, true), delay(LOGIN_LIMIT_MS, undefined)]).then(
-    (inspection) => inspection?.signedIn,
-    () => undefined,
-  );
 
 const agentCheck = (provider: Provider): Check<Context> => ({
   group: 'agents',

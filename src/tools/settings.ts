@@ -10,6 +10,8 @@ import { findKey, keyNamed, keysOfGroup } from '../base/settings/names.ts';
 import { marksOf, type SettingKey, TABLE } from '../base/settings/table.ts';
 import { flagsIn, valueFor } from '../base/settings/values.ts';
 import { existingFolder } from '../base/workspaces.ts';
+import { assertUsableWith } from '../runs/setup/executors.ts';
+import { belongsToProject } from '../runs/setup/workflow.ts';
 import { demand, forbidden } from '../sessions/rights.ts';
 import { findTool } from './discovery.ts';
 import { flag } from './fields.ts';
@@ -20,12 +22,14 @@ const ACCESS = 'agentAwareness.settingsAccess';
 
 const key = z.string().trim().min(1).max(200).describe('Such as terminal.fontSize.');
 const group = z.string().optional().describe('Only the keys that start with this word, such as limits.');
-const cwd = z.string().optional().describe('A folder of the project whose settings count. Default: your own.');
-const project = flag("Change the project's .maestro/config.json, not the user's config.json.");
+export const cwd = z.string().optional().describe('A folder of the project whose settings count. Default: your own.');
+const project = flag(
+  "Change the project's .maestro/config.json, not the user's config.json. Default: only for a setting of runs that the project gives.",
+);
 const note = z.string().optional().describe('What the files hold to no effect, or what is still wrong with them.');
 const changed = settingSchema.extend({ savedIn: z.string(), note });
 
-function layersFor({ caller, settings, rights }: Call, need: 'read' | 'write', cwd: string | undefined): Layers {
+export function layersFor({ caller, settings, rights }: Call, need: 'read' | 'write', cwd: string | undefined): Layers {
   const access = caller.role === 'owner' ? 'write' : settings.get(ACCESS);
   if (access !== need && access !== 'write')
     throw forbidden(`Agents may not ${need} settings: "${ACCESS}" is ${access}. Only the owner can change that.`);
@@ -35,20 +39,20 @@ function layersFor({ caller, settings, rights }: Call, need: 'read' | 'write', c
   return settings.inProject(folder);
 }
 
-function readable(call: Call, cwd: string | undefined): Layers {
+export function readable(call: Call, cwd: string | undefined): Layers {
   const layers = layersFor(call, 'read', cwd);
   const { refusal } = layers;
   if (refusal) throw refusal;
   return layers;
 }
 
-function fileToChange(layers: Layers, inProject: boolean | undefined): SettingsFile {
+export function fileToChange(layers: Layers, inProject: boolean | undefined): SettingsFile {
   const file = (inProject ? layers.project : layers.user)?.[0];
   if (file) return file;
   throw new MaestroError('invalid_input', "This folder's .maestro holds the user's own settings, not a project's.");
 }
 
-function assertMayChange({ caller }: Call, key: SettingKey): void {
+export function assertMayChange({ caller }: Call, key: SettingKey): void {
   if (caller.role !== 'owner' && !marksOf(TABLE[key]).harmless)
     demand(caller, `change the setting ${key}`, `"${key}" is not a setting that an agent may change by itself.`);
 }
@@ -130,11 +134,12 @@ const settingsSet = defineTool({
   cli: { verb: 'settings set', positionals: ['key', 'value'], examples: ['settings set terminal.fontSize 14'] },
   async run(request, call) {
     const layers = layersFor(call, 'write', request.cwd);
-    const file = fileToChange(layers, request.project);
     const key = keyNamed(request.key);
+    const file = fileToChange(layers, request.project ?? belongsToProject(layers, key));
     const value = valueFor(key, request.value);
     assertMayHold(file, key);
     assertMayChange(call, key);
+    await assertUsableWith(layers, [[key, value]], () => call.caller.environment());
     setIn(file, key, value);
     await call.automations.follow();
     const setting = settingOf(layers, key);
@@ -155,8 +160,8 @@ const settingsUnset = defineTool({
   cli: { verb: 'settings unset', positionals: ['key'], examples: ['settings unset terminal.fontSize'] },
   async run(request, call) {
     const layers = layersFor(call, 'write', request.cwd);
-    const file = fileToChange(layers, request.project);
     const key = findKey(request.key);
+    const file = fileToChange(layers, request.project ?? (key && belongsToProject(layers, key)));
     if (key) assertMayChange(call, key);
     unsetIn(file, request.key);
     await call.automations.follow();

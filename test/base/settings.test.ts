@@ -117,7 +117,7 @@ describe('reading', () => {
     ['fontsize', 'did you mean "terminal.fontSize"?'],
     ['terminal.font_size', 'did you mean "terminal.fontSize"?'],
     ['limits', 'its group has: limits.depth, '],
-    ['execution.maxRepairs', '"maestro settings list" has them all'],
+    ['weather.forecast', '"maestro settings list" has them all'],
   ])('the unknown name %s gets a hint', (name, hint) => expect(explainUnknown(name)).toContain(hint));
 });
 

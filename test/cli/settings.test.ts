@@ -39,11 +39,8 @@ test('settings list, set and get work as a script uses them', async () => {
 });
 
 test("config shows all four layers, and names the keys of a plan runner's files", async () => {
-  write('../maestro/config', 'ai_provider = claude\ncolor_task = #00ff00\nlimits.agents = 8\n');
-  write(
-    'project/.maestrun/config.json',
-    '{"version": 1, "stages": [{"id": "a"}], "execution": {"mode": "sequential"}}',
-  );
+  write('../maestro/config', 'editor_theme = dark\nlimits.agents = 8\n');
+  write('project/.maestrun/config.json', '{"version": 1, "plugins": ["a"], "layout": {"width": 80}}');
   await world.json(['config', 'terminal.fontSize', '15', '--project']);
   expect((await world.json(['config', 'terminal.fontSize', '16'])).note).toContain('.maestro/config.json overrides it');
   const { stdout, stderr } = await world.cli(['config', 'show', '--set', 'limits.depth=2']);
@@ -52,7 +49,7 @@ test("config shows all four layers, and names the keys of a plan runner's files"
     { key: 'limits.depth', value: 2, source: 'flag', file: null },
     { key: 'limits.agents', value: 8, source: 'user', file: join(root, 'maestro/config') },
   ]);
-  expect(stderr).toMatch(/not known.*version, stages, execution.mode.*not known.*ai_provider, color_task/s);
+  expect(stderr).toMatch(/not known.*effect: plugins, layout.width.*not known.*editor_theme/s);
   expect(await world.json(['config'])).toHaveLength(KEYS.length);
   expect(await world.json(['config', 'terminal.fontSize', '--unset', '--project'])).toMatchObject({ value: 16 });
   expect((await world.json(['wait', await world.open(['--prompt', 'echo fine'])])).result.text).toBe('fine');

@@ -19,7 +19,7 @@ import { isInWorkspace } from '../workspaces.ts';
 import { MAX_FILE_BYTES, type SettingsFile } from './file.ts';
 import { isSameSetting, withoutSetting, withSetting } from './json.ts';
 import { keyNamed } from './names.ts';
-import type { LayerFiles } from './places.ts';
+import { type LayerFiles, rootOf } from './places.ts';
 import { KEYS, marksOf, type SettingKey, TABLE } from './table.ts';
 
 /** A project's file is there to be shared. */
@@ -42,13 +42,15 @@ function destinationOf(path: string): string {
   return isLink ? destinationOf(resolve(folder, readlinkSync(path))) : join(folder, basename(path));
 }
 
-function save({ path, layer }: SettingsFile, text: string): void {
+export function destinationIn(root: string, path: string): string {
   const target = destinationOf(path);
-  if (layer === 'project') {
-    if (!isInWorkspace(target, realpathSync(dirname(dirname(path)))))
-      throw new MaestroError('forbidden', `${path} leads out of the project, to ${target}. Edit that file yourself.`);
-    mkdirSync(dirname(target), { recursive: true });
-  }
+  if (isInWorkspace(target, realpathSync(root))) return target;
+  throw new MaestroError('forbidden', `${path} leads out of the project, to ${target}. Edit that file yourself.`);
+}
+
+function save({ path, layer }: SettingsFile, text: string): void {
+  const target = layer === 'project' ? destinationIn(rootOf({ path }), path) : destinationOf(path);
+  if (layer === 'project') mkdirSync(dirname(target), { recursive: true });
   const old = statSync(target, { throwIfNoEntry: false });
   if (old) accessSync(target, constants.W_OK);
   // The folder is not ours, so a name that can be foreseen may be taken, or be a link.
@@ -78,8 +80,12 @@ export function assertMayHold({ layer }: SettingsFile, key: SettingKey): void {
   throw new MaestroError('invalid_input', `A project may not set "${key}". It may set: ${allowed}.`);
 }
 
-export function setIn(file: SettingsFile, key: SettingKey, value: unknown): void {
-  change(file, key, (text) => withSetting(text, key, value));
+export const setIn = (file: SettingsFile, key: SettingKey, value: unknown): void => setAllIn(file, [[key, value]]);
+
+/** All of them in one write, or none. */
+export function setAllIn(file: SettingsFile, values: [SettingKey, unknown][]): void {
+  const [first] = values.find(([key]) => isAtFault(file, key)) ?? values[0] ?? [];
+  if (first) change(file, first, (old) => values.reduce((text, [key, value]) => withSetting(text, key, value), old));
 }
 
 /** Also takes a name that is no setting, if the file has it. */

@@ -3,7 +3,7 @@ import { isUtf8 } from 'node:buffer';
 import { readFileSync, type Stats, statSync } from 'node:fs';
 import { errnoOf, MaestroError, messageOf } from '../errors.ts';
 import { iniEntries } from './ini.ts';
-import { jsonEntries } from './json.ts';
+import { type Entry, jsonEntries } from './json.ts';
 import { explainUnknown, findKey, nearestKey } from './names.ts';
 import { marksOf, type SettingKey, TABLE } from './table.ts';
 import { accepted, explainBadValue } from './values.ts';
@@ -18,6 +18,10 @@ const FORMATS = {
   ini: iniEntries,
   json: jsonEntries,
 };
+
+/** Plan runners' files have these as a matter of course, and they ask nothing of maestro. */
+const isPassedOver = ({ name, value }: Entry, format: keyof typeof FORMATS): boolean =>
+  (name === 'version' && String(value) === '1') || (format === 'ini' && /^(port|watch_dirs)$/i.test(name));
 
 export interface Problem {
   /** The setting that is at fault, as the file names it. Absent if the whole file is. */
@@ -121,7 +125,7 @@ export class SettingsFile {
   #parse(text: string): Content {
     const content = emptyContent(text);
     const seen = new Set<SettingKey>();
-    const entries = FORMATS[this.#format](text);
+    const entries = FORMATS[this.#format](text).filter((entry) => !isPassedOver(entry, this.#format));
     if (entries.length > MAX_KEYS) throw new Error(`it has ${entries.length} keys, and the limit is ${MAX_KEYS}`);
     for (const { name, value: given } of entries) {
       const key = findKey(name);

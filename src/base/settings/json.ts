@@ -119,7 +119,12 @@ export function withSetting(given: string, key: string, value: unknown): string 
   const text = withoutSetting(given, key, 1);
   const root = rootOf(text);
   if (!root) return withSetting(`${text}${/[^\r\n\uFEFF]$/.test(text) ? newline : ''}{}${newline}`, key, value);
-  const content = JSON.stringify(value);
+  // A list of objects, such as the stages, is there to be read and edited: one to a line.
+  const isTable = Array.isArray(value) && typeof value[0] === 'object';
+  const rows = isTable
+    ? value.map((row) => newline + INDENT.repeat(2) + JSON.stringify(row, null, 1).replace(/\n */g, ' '))
+    : [];
+  const content = isTable ? `[${rows.join(',')}${newline}${INDENT}]` : JSON.stringify(value);
   const old = occurrences(text, key)[0]?.value;
   if (old) return applyEdits(text, [{ offset: old.offset, length: old.length, content }]);
   const group = membersOf(root).findLast((member) => isGroup(member) && key.startsWith(`${member.name}.`));

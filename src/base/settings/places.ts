@@ -18,6 +18,9 @@ const projectFilesIn = (root: string): LayerFiles => [
   new SettingsFile(join(root, '.maestrun/config.json'), 'project', 'json'),
 ];
 
+/** The project that a project's file belongs to. */
+export const rootOf = ({ path }: { path: string }): string => dirname(dirname(path));
+
 const realOf = (path: string): string => (existsSync(path) ? realpathSync(path) : path);
 
 /**

@@ -1,6 +1,7 @@
 // The settings of plan runs. Their aliases are the names that other plan runners' files use.
 import * as z from 'zod';
 import { MODES } from '../modes.ts';
+import { stagesSchema } from './stages.ts';
 import type { Marks } from './table.ts';
 
 const shared = <Schema extends z.ZodType>(schema: Schema, meaning: string, marks: Marks = {}): Schema =>
@@ -37,17 +38,10 @@ const errorPatterns = (kind: string): z.ZodDefault<z.ZodArray<z.ZodString>> =>
     aliases: [`${kind}_error_patterns`],
   });
 
-export const stageSchema = z.looseObject({
-  /** A built-in stage, or `custom:Name`. */
-  id: z.string().trim().min(1),
-  executor: z.string().trim().toLowerCase().nullish(),
-  model: z.string().trim().nullish(),
-  effort: z.string().trim().toLowerCase().nullish(),
-});
-
 export const RUN_SETTINGS = {
-  stages: shared(z.array(stageSchema).default([]), "The stages of a task, and each one's executor, model and effort.", {
-    allowed: 'a list such as [{"id": "testing", "executor": "codex", "model": "...", "effort": "low"}]',
+  stages: shared(stagesSchema.default([]), "The stages of a task, and each one's executor, model and effort.", {
+    allowed:
+      'a list such as [{"id": "testing", "executor": "codex", "model": "...", "effort": "low"}], with each id once: planning, implementation, testing, review or custom:Name',
   }),
   'runs.kind': shared(z.string().trim().toLowerCase().default(''), 'The agent for plans. Empty: the first installed.', {
     aliases: ['ai_provider'],

@@ -11,7 +11,7 @@ import { opencode, opencodeConnector } from './opencode/index.ts';
 import type { Connector, Provider } from './provider.ts';
 import { createShell } from './shell/index.ts';
 
-const AGENTS: Provider[] = [claude, codex, opencode, copilot, kimi, grok];
+export const AGENTS: Provider[] = [claude, codex, opencode, copilot, kimi, grok];
 const shell = createShell(AGENTS);
 
 export const PROVIDERS: Provider[] = [shell, ...AGENTS];

@@ -226,6 +226,12 @@ export interface AccountSupport<State> {
   reportIn(state: State): { home?: string; windows?: Windows };
 }
 
+export interface ModelEntry {
+  id: string;
+  /** Absent where the agent does not tell. */
+  efforts?: string[];
+}
+
 export interface Agent<State> {
   /** The newest version that the tests run. */
   testedVersion: string;
@@ -245,6 +251,10 @@ export interface Agent<State> {
   lacksAuto?: boolean;
   /** Absent where the program's own list depends on the model. */
   efforts?: string[];
+  /** In place of `efforts`: all that any of its models may take. Absent where the user's settings can add more. */
+  possibleEfforts?: string[];
+  /** The models that it offers, at no cost in usage. Others may work too. `ask` runs its program. */
+  models(ask: (...args: string[]) => Promise<string>, env: Environment): ModelEntry[] | Promise<ModelEntry[]>;
   /** Where it is false, a `compact` message has no text. */
   compactTakesInstructions: boolean;
   /** Absent where the agent has only the user's own login. */

@@ -37,6 +37,8 @@ export const claude: Provider<ClaudeState> = {
       ),
     footprint: { marker: 'CLAUDECODE', scrub: (env) => withoutPathEntries(without(env, LEAKED), /\/rm-guard\//) },
     efforts: ['low', 'medium', 'high', 'xhigh', 'max'],
+    // It has no command that lists them. These aliases lead to the newest of each family.
+    models: (_ask, env) => [env.ANTHROPIC_MODEL || [], 'sonnet', 'opus', 'haiku'].flat().map((id) => ({ id })),
     testedVersion: '2.1.358',
     statusApp: 'claude-code',
     restingStatus: /^(\d+ (shell|monitor)s?(,| and)? )+still running$/,

@@ -7,6 +7,7 @@ import { accounts } from './accounts.ts';
 import { findsConversation } from './home.ts';
 import { answer, encode, readComposer, stash } from './input.ts';
 import { launch } from './launch.ts';
+import { models } from './models.ts';
 import { type CodexState, observe, stance } from './signals.ts';
 import { variablesNamed } from './variables.ts';
 
@@ -25,6 +26,8 @@ export const codex: Provider<CodexState> = {
       marker: 'CODEX_THREAD_ID',
       scrub: (env) => withoutPathEntries(without(env, LEAKED), /\/codex-path$|\/codex-arg0/),
     },
+    possibleEfforts: ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max', 'ultra', 'persistent'],
+    models,
     testedVersion: '0.177.4',
     statusApp: 'codex',
     // "/compact <words>" would go to the model as a prompt.

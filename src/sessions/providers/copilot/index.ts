@@ -35,6 +35,10 @@ export const copilot: Provider<CopilotState> = {
       scrub: (env) => withoutPathEntries(withoutGitSettings(without(env, LEAKED)), /\/pkg\/.*\/ripgrep\/bin\//),
     },
     efforts: ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'],
+    async models(ask) {
+      const list = /`model`:.*((?:\n +- ".*")+)/.exec(await ask('help', 'config'))?.[1] ?? '';
+      return [...list.matchAll(/"(.+)"/g)].map(([, id = '']) => ({ id }));
+    },
     testedVersion: '1.0.102',
     compactTakesInstructions: true,
     stash,

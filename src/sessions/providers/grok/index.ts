@@ -30,6 +30,8 @@ export const grok: Provider<GrokState> = {
   agent: {
     variables: /^(GROK|XAI)_/,
     footprint: { marker: 'GROK_SESSION_ID', scrub: (env) => without(env, LEAKED) },
+    possibleEfforts: ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'],
+    models: async (ask) => [...(await ask('models')).matchAll(/^ +[*-] (\S+)/gm)].map(([, id = '']) => ({ id })),
     testedVersion: '1.0.41',
     compactTakesInstructions: true,
     stash,

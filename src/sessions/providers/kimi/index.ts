@@ -2,9 +2,10 @@
 import { findProgram } from '../../../base/programs.ts';
 import type { Provider } from '../provider.ts';
 import { without } from '../variables.ts';
-import { accounts, findsConversation } from './accounts.ts';
+import { accounts, findsConversation, homeIn } from './accounts.ts';
 import { answer, encode, readComposer, stash } from './input.ts';
 import { launch, MARKER } from './launch.ts';
+import { modelsIn } from './model.ts';
 import { salvage, saveSettings } from './shadow-home.ts';
 import { type KimiState, observe, stance } from './signals.ts';
 
@@ -15,6 +16,7 @@ export const kimi: Provider<KimiState> = {
   agent: {
     variables: /^(KIMI|MOONSHOT)_/,
     footprint: { marker: MARKER, scrub: (env) => without(env, LEAKED) },
+    models: (_ask, env) => modelsIn(homeIn(env), env),
     testedVersion: '2.11.1',
     statusApp: 'kimi-code',
     compactTakesInstructions: true,

@@ -1,9 +1,20 @@
 // The model with which Kimi Code is started.
+
+import { join } from 'node:path';
 import * as z from 'zod';
 import { MaestroError } from '../../../base/errors.ts';
 import type { Environment } from '../../../base/home.ts';
 import type { LaunchSpec } from '../../model.ts';
-import { type Table, tableAt } from './settings.ts';
+import type { ModelEntry } from '../provider.ts';
+import { readTable, type Table, tableAt } from './settings.ts';
+
+const effortsOf = (models: Table, alias: string): string[] | undefined =>
+  z.array(z.string()).safeParse(tableAt(models, alias).support_efforts).data;
+
+export function modelsIn(home: string, { KIMI_MODEL_NAME }: Environment): ModelEntry[] {
+  const models = tableAt(readTable(join(home, 'config.toml')), 'models');
+  return [KIMI_MODEL_NAME || [], Object.keys(models)].flat().map((id) => ({ id, efforts: effortsOf(models, id) }));
+}
 
 /** Kimi Code would start with an unknown model, and replace an unknown effort, without failing. */
 export function chooseModel(
@@ -21,7 +32,7 @@ export function chooseModel(
     throw new MaestroError('invalid_input', `Kimi Code's config.toml has no model "${model}". It has: ${known}.`);
   }
   const alias = model || String(config.default_model);
-  const efforts = z.array(z.string()).safeParse(tableAt(models, alias).support_efforts).data;
+  const efforts = effortsOf(models, alias);
   if (effort && efforts && !efforts.includes(effort))
     throw new MaestroError('invalid_input', `${alias} has no effort "${effort}". It has: ${efforts.join(', ')}.`);
   // A resumed conversation would keep its model, which may have a key of its own.

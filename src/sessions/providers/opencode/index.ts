@@ -6,6 +6,7 @@ import type { ComposerState, Connector, Provider } from '../provider.ts';
 import { without } from '../variables.ts';
 import { OpencodeConnection } from './connection.ts';
 import { launch } from './launch.ts';
+import { modelsNamed } from './settings.ts';
 import { observe, stance } from './signals.ts';
 import type { OpencodeState } from './state.ts';
 
@@ -31,6 +32,8 @@ export const opencode: Provider<OpencodeState> = {
     variables:
       /^OPENCODE_|^(ANTHROPIC|OPENAI|OPENROUTER|GEMINI|GOOGLE_GENERATIVE_AI|XAI|GROQ|MISTRAL|DEEPSEEK)_API_KEY$/,
     footprint: { marker: 'OPENCODE_PID', scrub: (env) => without(env, LEAKED) },
+    // "opencode models" takes seconds, and downloads a catalog.
+    models: (_ask, env) => modelsNamed(env).map((id) => ({ id })),
     testedVersion: '1.19.5',
     // Only a server plugin can add any, and with one of those opencode does not start until npm has installed a package.
     compactTakesInstructions: false,

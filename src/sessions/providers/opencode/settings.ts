@@ -59,8 +59,8 @@ const foldersDownTo = (folder: string): string[] =>
     ? [folder]
     : [...foldersDownTo(dirname(folder)), folder];
 
-/** The `shell` setting. The places are in opencode's order, where the last one wins. */
-export function chosenShell(env: Environment, cwd: string): string | undefined {
+/** In opencode's order, where the last one wins. */
+function allSettings(env: Environment, cwd: string): Settings[] {
   const { HOME = '', XDG_CONFIG_HOME = join(HOME, '.config'), OPENCODE_CONFIG, OPENCODE_CONFIG_DIR } = env;
   const filesIn = (folder: string): string[] => ['opencode.json', 'opencode.jsonc'].map((name) => join(folder, name));
   const project = /^(1|true)$/i.test(env.OPENCODE_DISABLE_PROJECT_CONFIG ?? '') ? [] : foldersDownTo(cwd);
@@ -72,7 +72,19 @@ export function chosenShell(env: Environment, cwd: string): string | undefined {
     ...[...project.toReversed(), HOME].flatMap((folder) => filesIn(join(folder, '.opencode'))),
     ...(OPENCODE_CONFIG_DIR ? filesIn(OPENCODE_CONFIG_DIR) : []),
   ];
-  return [...files.map((file) => readSettings(resolve(cwd, file))), inlineSettings(env)]
+  return [...files.map((file) => readSettings(resolve(cwd, file))), inlineSettings(env)];
+}
+
+export const chosenShell = (env: Environment, cwd: string): string | undefined =>
+  allSettings(env, cwd)
     .map(({ shell }) => shell)
     .findLast((shell) => typeof shell === 'string');
-}
+
+/** Those that the user's own settings choose or define. */
+export const modelsNamed = (env: Environment): string[] =>
+  allSettings(env, '/').flatMap(({ model, provider }) => [
+    ...(typeof model === 'string' ? [model] : []),
+    ...Object.entries(isGroup(provider) ? provider : {}).flatMap(([name, own]) =>
+      Object.keys(isGroup(own) && isGroup(own.models) ? own.models : {}).map((id) => `${name}/${id}`),
+    ),
+  ]);
