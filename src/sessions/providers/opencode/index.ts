@@ -8,6 +8,7 @@ import { inHome, SHARED_SKILLS } from '../skill-folders.ts';
 import { without } from '../variables.ts';
 import { OpencodeConnection } from './connection.ts';
 import { launch } from './launch.ts';
+import { modelsNamed } from './settings.ts';
 import { observe, stance } from './signals.ts';
 import type { OpencodeState } from './state.ts';
 
@@ -39,6 +40,8 @@ export const opencode: Provider<OpencodeState> = {
     variables:
       /^OPENCODE_|^(ANTHROPIC|OPENAI|OPENROUTER|GEMINI|GOOGLE_GENERATIVE_AI|XAI|GROQ|MISTRAL|DEEPSEEK)_API_KEY$/,
     footprint: { marker: 'OPENCODE_PID', scrub: (env) => without(env, LEAKED) },
+    // "opencode models" takes seconds, and downloads a catalog.
+    models: (_ask, env) => modelsNamed(env).map((id) => ({ id })),
     testedVersion: '1.19.5',
     skillFolders: (env) => ({
       user: [
