@@ -31,7 +31,7 @@ export async function planWorld(files: Record<string, string>) {
     scratch.write(`project/${name}`, text);
   git('add', '--all');
   git('commit', '--quiet', '--message=Start');
-  const call = (tool: string, input: object = {}) => world.json(['call', tool, '--arguments', JSON.stringify(input)]);
+  const call = (tool: string, input: object = {}) => world.json(['call', tool, JSON.stringify(input)]);
   /** Resolves with the run once it is as wanted, with all of its tasks. */
   async function until(run: string, wanted: (state) => unknown) {
     const tasks = {};

@@ -200,11 +200,11 @@ export class Execution {
       task.work.unanswered = undefined;
       this.#end(task, 'failed', messageOf(error));
     }
-    const { place, status, phase }: Work = task.work;
+    const { place, phase, reason } = task.work;
     if (phase === 'planning') return;
     await this.#context.lanes.run('branch', () => workspace.showProgress());
     writeCheckpoints(this.#run);
-    if (!place?.apart || status !== 'completed') return;
+    if (!place?.apart || reason) return;
     await workspace.tidy(place.cwd);
     await parts.worktrees.releaseAt(workspace.caller, place.cwd);
   }
