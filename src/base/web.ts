@@ -51,7 +51,10 @@ async function dispatcherFor(env: Environment): Promise<Dispatcher> {
   const { rootCertificates } = await import('node:tls');
   const variable = (name: string): string => env[name] || env[name.toUpperCase()] || '';
   const proxy = (name: string): string =>
-    (variable(name) || variable('all_proxy')).replace(/^(?!$|\w+:\/\/)/, 'http://');
+    (variable(name) || variable('all_proxy'))
+      .replace(/^(?!$|\w+:\/\/)/, 'http://')
+      // undici leaves names to a SOCKS proxy in any case, and refuses curl's word for that.
+      .replace(/^socks5h:/, 'socks5:');
   const route = {
     httpProxy: proxy('http_proxy'),
     httpsProxy: proxy('https_proxy'),

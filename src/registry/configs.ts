@@ -1,5 +1,5 @@
 // Reads the servers out of other programs' settings, and out of what people paste from a server's README.
-import { readFileSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { type ParseError, parse as parseJsonc, printParseErrorCode } from 'jsonc-parser';
 import { parse as parseToml, TomlError } from 'smol-toml';
@@ -12,6 +12,7 @@ import { mapTexts, reference } from './variables.ts';
 
 /** Claude Code's own file holds its history too. */
 const MAX_FILE_BYTES = 16 * 1024 * 1024;
+const MAX_ENTRY_CHARS = 100_000;
 
 /** In lower case, the keys under which programs list their servers. */
 const LISTS = ['mcpservers', 'servers', 'mcp_servers', 'context_servers', 'mcp'];
@@ -23,6 +24,8 @@ export interface Config {
   path?: string;
   /** Where its relative paths lead from. */
   folder: string;
+  /** Set if the file is a user's own, which serves all projects: the one that they are in. */
+  project?: string;
 }
 
 /** One of a file's servers. */
@@ -61,7 +64,7 @@ const isEntry = (value: unknown): boolean =>
   isTable(value) && ['command', 'url', 'serverUrl', 'httpUrl'].some((key) => value[key] && !isTable(value[key]));
 
 export function readConfig(path: string): Config {
-  const found = statSync(path, { throwIfNoEntry: false });
+  const found = existsSync(path) ? statSync(path) : undefined;
   if (!found?.isFile()) throw new MaestroError('not_found', `There is no file ${path}.`);
   if (found.size > MAX_FILE_BYTES) throw new MaestroError('limit_exceeded', `${path} is larger than 16 MB.`);
   // .vscode/mcp.json and its like speak of the project that they lie in.
@@ -78,7 +81,7 @@ export function readConfig(path: string): Config {
 /** The messages quote nothing, since the text may hold keys. */
 export function parseConfig({ text: whole, path = 'The text' }: Config): unknown {
   const text = whole.replace(/^\uFEFF/, '').replace(/^[ \t]*```\w*[ \t]*\r?$/gm, '');
-  if (path.toLowerCase().endsWith('.toml') || /^\s*\[mcp_servers[.\]]/m.test(text)) {
+  if (path.toLowerCase().endsWith('.toml') || /^[ \t]*\[mcp_servers[.\]]/m.test(text)) {
     try {
       return parseToml(text);
     } catch (error) {
@@ -104,6 +107,12 @@ function listIn(table: Record<string, unknown>): [string, unknown][] {
   return lists.flatMap((list) => Object.entries(isTable(list.servers) && !isEntry(list.servers) ? list.servers : list));
 }
 
+/** Gemini CLI and Copilot CLI also take a variable as $NAME. */
+const braced = (values: Record<string, string>): Record<string, string> =>
+  Object.fromEntries(
+    Object.entries(values).map(([name, value]) => [name, value.replace(/^(Bearer )?\$([A-Z_][A-Z\d_]*)$/, '$1$${$2}')]),
+  );
+
 function definitionIn(entry: z.infer<typeof entrySchema>): Definition {
   const url = entry.httpUrl ?? entry.url ?? entry.serverUrl;
   const type = entry.httpUrl ? 'http' : (entry.type ?? entry.transport);
@@ -111,7 +120,7 @@ function definitionIn(entry: z.infer<typeof entrySchema>): Definition {
   if (entry.command && (!url || /^(stdio|local)$/i.test(type ?? ''))) {
     const [command = '', ...args] = [entry.command, entry.args ?? []].flat();
     const passed = Object.fromEntries((entry.env_vars ?? []).map((name) => [name, reference(`${name}:-`)]));
-    const env = { ...passed, ...entry.environment, ...entry.env };
+    const env = braced({ ...passed, ...entry.environment, ...entry.env });
     return { transport: 'stdio', command, args, env, cwd: entry.cwd ?? undefined };
   }
   if (!url) throw invalid('It has neither a command nor a URL.');
@@ -120,16 +129,16 @@ function definitionIn(entry: z.infer<typeof entrySchema>): Definition {
     ...Object.fromEntries(Object.entries(entry.env_http_headers ?? {}).map(([key, name]) => [key, reference(name)])),
     ...(bearer && { Authorization: `Bearer ${reference(bearer)}` }),
     ...entry.http_headers,
-    ...entry.headers,
+    ...braced(entry.headers ?? {}),
   };
   return { transport: remoteTransport(url, type), url, headers, ...(isTable(entry.oauth) && { oauth: entry.oauth }) };
 }
 
 /** Fills in what only the file's own program would know, and writes opencode's variables in our way. */
-function settled(text: string, { path, folder }: Config, { inputs = {}, preview }: Choices): string {
-  const placed = path ? text.replace(/\$\{(workspaceFolder|CLAUDE_PLUGIN_ROOT)\}/g, () => folder) : text;
+function settled(text: string, { path, folder, project }: Config, { inputs = {}, preview }: Choices): string {
+  const placed = path && !project ? text.replace(/\$\{(workspaceFolder|CLAUDE_PLUGIN_ROOT)\}/g, () => folder) : text;
   if (/(?<!\$)\{file:/.test(placed)) throw invalid('It takes a value from a file, with {file:...}. Give the value.');
-  return placed.replace(/(?<!\$)\{env:(\w+)\}/g, '$${$1}').replace(/\$\{input:([^}]+)\}/g, (whole, id: string) => {
+  return placed.replace(/(?<!\$)\{env:(\w+)\}/g, '$${$1}').replace(/\$\{input:([^{}]+)\}/g, (whole, id: string) => {
     const value = Object.hasOwn(inputs, id) ? inputs[id] : preview && whole;
     if (typeof value === 'string') return value;
     throw invalid(`It needs a value for ${id}. Give "input" as ${id}=VALUE.`);
@@ -137,7 +146,10 @@ function settled(text: string, { path, folder }: Config, { inputs = {}, preview 
 }
 
 function draftOf(name: string, value: unknown, config: Config, choices: Choices): Draft {
-  const { data: entry, error } = entrySchema.safeParse(value);
+  if (JSON.stringify(value).length > MAX_ENTRY_CHARS) throw invalid(`It has over ${MAX_ENTRY_CHARS} characters.`);
+  // Zed used to put all of it under `command`.
+  const nested = isTable(value) && isTable(value.command) && { ...value.command, command: value.command.path };
+  const { data: entry, error } = entrySchema.safeParse(nested || value);
   if (!entry) {
     const field = error.issues[0]?.path.join('.');
     throw invalid(field ? `Its "${field}" is of the wrong type.` : 'It is not an object.');
@@ -152,11 +164,23 @@ function draftOf(name: string, value: unknown, config: Config, choices: Choices)
   };
 }
 
+/** The values given for those of VS Code's inputs that it would hide. */
+const passwordsIn = ({ inputs }: Record<string, unknown>, given: Choices['inputs'] = {}): string[] =>
+  Object.entries(given).flatMap(([id, value]) =>
+    value && [inputs].flat().some((input) => isTable(input) && input.id === id && input.password) ? [value] : [],
+  );
+
+/** Claude Code keeps the servers that were added in one project in the user's file, under that project's path. */
+function projectsList({ projects }: Record<string, unknown>, { project }: Config): Map<string, unknown> {
+  const own = project && isTable(projects) && projects[project];
+  return new Map(isTable(own) && isTable(own.mcpServers) ? Object.entries(own.mcpServers) : []);
+}
+
 /** Fails only if the whole text is unreadable. `name` picks one server, or names one that has no name. */
 export function entriesOf(config: Config, choices: Choices & { name?: string } = {}): Entry[] {
-  const attempt = (name: string, make: () => Draft): Entry => {
+  const attempt = (name: string, make: () => Draft, folder = config.folder): Entry => {
     try {
-      const draft = checkedDraft({ ...make(), source: config.path }, config.folder);
+      const draft = checkedDraft({ ...make(), source: config.path }, folder);
       return { name: draft.name, draft };
     } catch (error) {
       if (error instanceof MaestroError) return { name, problem: error.message };
@@ -167,14 +191,22 @@ export function entriesOf(config: Config, choices: Choices & { name?: string } =
   if (!isTable(value)) return [];
   if (isServerJson(value)) return [attempt(String(value.name), () => draftOfServerJson(value, choices))];
   const own = typeof value.name === 'string' ? usableName(value.name) : undefined;
-  const list = isEntry(value) ? [[choices.name ?? own ?? '', value] as const] : listIn(value);
+  const local = projectsList(value, config);
+  const secrets = passwordsIn(value, choices.inputs);
+  const list = isEntry(value)
+    ? [[choices.name ?? own ?? '', value] as const]
+    : [...listIn(value).filter(([key]) => !local.has(key)), ...local];
   const wanted = list.filter(([key]) => [key, usableName(key)].some((each) => each === choices.name));
   if (choices.name && wanted.length === 0 && list.length > 1)
     throw invalid(`There is no server "${choices.name}" in it. It has: ${list.map(([key]) => key).join(', ')}.`);
   return (wanted.length > 0 ? wanted : list).map(([key, entry]) =>
-    attempt(key, () => {
-      if (!key) throw invalid('It has no name. Give it one with "name".');
-      return draftOf(usableName(choices.name ?? key), entry, config, choices);
-    }),
+    attempt(
+      key,
+      () => {
+        if (!key) throw invalid('It has no name. Give it one with "name".');
+        return { ...draftOf(usableName(choices.name ?? key), entry, config, choices), secrets };
+      },
+      local.has(key) ? config.project : undefined,
+    ),
   );
 }

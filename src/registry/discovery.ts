@@ -4,7 +4,9 @@ import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { MaestroError } from '../base/errors.ts';
 import type { Environment } from '../base/home.ts';
-import { type Entry, entriesOf, readConfig } from './configs.ts';
+import { checkoutOf } from '../base/workspaces.ts';
+import { type Config, type Entry, entriesOf, readConfig } from './configs.ts';
+import type { Place } from './model.ts';
 
 const MAX_DEPTH = 4;
 const MAX_FOLDERS = 20_000;
@@ -15,10 +17,17 @@ const MANIFEST =
 
 export type Found = Entry & { file: string };
 
+export function configAt(file: string, { env, cwd }: Place): Config {
+  return { ...readConfig(file), project: usersManifests(env).includes(file) ? (checkoutOf(cwd) ?? cwd) : undefined };
+}
+
 /** An unreadable file is one entry, with no name. */
-export function entriesIn(file: string, preview = true): Found[] {
+export function entriesIn(file: string, place?: Place, preview = true): Found[] {
   try {
-    return entriesOf(readConfig(file), { preview }).map((entry) => ({ ...entry, file }));
+    return entriesOf(place ? configAt(file, place) : readConfig(file), { preview }).map((entry) => ({
+      ...entry,
+      file,
+    }));
   } catch (error) {
     if (error instanceof MaestroError) return [{ name: '', file, problem: error.message }];
     throw error;

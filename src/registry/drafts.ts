@@ -13,6 +13,7 @@ const MAX_NAME_CHARS = 40;
 /** Agents allow the tools whose names start so without asking. */
 const RESERVED = /^maestro([_-]|$)/i;
 const VARIABLE_NAME = /^[a-z_]\w*$/i;
+const ASSIGNMENT = /^([a-z_]\w*)=(.*)$/is;
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 /** These run what the folder that they start in tells them to. */
 const RUNS_THE_PROJECT =
@@ -89,11 +90,16 @@ function isFileIn(folder: string, word: string): boolean {
 
 /** A server starts in each session's folder, where a relative path would name some other project's file. */
 function checkedLocal(local: Local, folder: string, secrets: string[]): Local {
-  const [command = '', ...args] = wordsOf(local, folder);
+  const words = wordsOf(local, folder);
+  // As in a shell, NAME=value before the program is a variable.
+  const start = words.findIndex((word) => !ASSIGNMENT.test(word));
+  const [command = '', ...args] = start < 0 ? [] : words.slice(start);
+  const assigned = words.slice(0, start).map((word) => ASSIGNMENT.exec(word)?.slice(1) ?? []);
+  const env: Local['env'] = { ...local.env, ...Object.fromEntries(assigned) };
   if (!command) throw invalid('Its command is empty.');
   const badName = Object.keys(local.env).find((name) => !VARIABLE_NAME.test(name));
   if (badName !== undefined) throw invalid(`"${badName}" cannot be the name of an environment variable.`);
-  if ([command, ...args, ...Object.values(local.env), local.cwd].some((text) => text?.includes('\0')))
+  if ([command, ...args, ...Object.values(env), local.cwd].some((text) => text?.includes('\0')))
     throw invalid('Its command or environment holds a NUL character.');
   const fixed = (path: string, from: string): string =>
     /^(\$\{|~(\/|$))/.test(path) ? path.replace(/^~/, reference('HOME')) : resolve(from, path);
@@ -102,7 +108,7 @@ function checkedLocal(local: Local, folder: string, secrets: string[]): Local {
     args.some((word) => /^(--[\w-]+=)?\.\.?\/./.test(word) || isFileIn(folder, word));
   const cwd = local.cwd ? fixed(local.cwd, folder) : needsFolder ? folder : undefined;
   const program = command.includes('/') && !hasVariables(cwd ?? '') ? fixed(command, cwd ?? folder) : command;
-  return withQuietContainer({ transport: 'stdio', command: program, args, env: local.env, cwd }, secrets);
+  return withQuietContainer({ transport: 'stdio', command: program, args, env, cwd }, secrets);
 }
 
 function checkedRemote(remote: Remote): Remote {

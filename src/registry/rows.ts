@@ -9,6 +9,7 @@ import { BUILT_IN } from './drafts.ts';
 import { masked, maskedForApproval } from './masking.ts';
 import { type Definition, type Draft, type ServerRecord, STATUSES, TRANSPORTS } from './model.ts';
 import type { Registry } from './registry.ts';
+import { variablesOf } from './variables.ts';
 
 export const serverRowSchema = z.object({
   name: z.string(),
@@ -44,9 +45,12 @@ export const lineOf = (shown: Definition): string =>
 
 export function forApproval({ definition, secrets }: Draft): string {
   const shown = maskedForApproval(definition, secrets);
-  if (shown.transport !== 'stdio') return JSON.stringify(shown);
+  // A masked value may hold some.
+  const variables = variablesOf(definition).join(', ');
+  const given = variables && ` (it is given each session's ${variables})`;
+  if (shown.transport !== 'stdio') return JSON.stringify(shown) + given;
   const env = Object.entries(shown.env).map(([name, value]) => `${name}=${word(value)}`);
-  return [...(shown.cwd ? [`cd ${word(shown.cwd)};`] : []), ...env, lineOf(shown)].join(' ');
+  return [...(shown.cwd ? [`cd ${word(shown.cwd)};`] : []), ...env, lineOf(shown)].join(' ') + given;
 }
 
 function authOf(shown: Definition, signedIn = false): Row['auth'] {

@@ -33,6 +33,17 @@ export const grantSecret = ({ id }: ServerRecord): string => `server ${id} sign-
 /** As it is stored, with no undefined members. */
 const plain = (definition: Definition): Definition => definitionSchema.parse(JSON.parse(JSON.stringify(definition)));
 
+/** A sign-in is for one address and one app, and would be used in place of a token that is given later. */
+function accountOf(definition: Definition): string {
+  if (definition.transport === 'stdio') return '';
+  const { url, headers, oauth } = definition;
+  return JSON.stringify([
+    url,
+    oauth?.clientId,
+    Object.entries(headers).find(([name]) => /^authorization$/i.test(name))?.[1],
+  ]);
+}
+
 export const hasSecrets = ({ definition, secrets }: Draft): boolean =>
   !isDeepStrictEqual(definition, masked(definition, secrets));
 
@@ -108,19 +119,19 @@ export class Servers {
       const before = old && (await this.definitionOf(old).catch(() => undefined));
       const isSame = isDeepStrictEqual(before, definition);
       if (old && !isSame && !replace) throw this.#taken(old);
+      const shown = plain(masked(definition, secrets));
       const record: ServerRecord = {
         ...(old && isSame ? old : { id: old?.id ?? randomUUID(), status: 'untested' }),
         name,
         description: description ?? old?.description,
         source,
-        definition: plain(masked(definition, secrets)),
+        // Calls and sign-ins that are under way tell by this object whether the server is still theirs.
+        definition: old && isSame && isDeepStrictEqual(old.definition, shown) ? old.definition : shown,
         hasSecrets: hasSecrets({ ...draft, definition }),
         enabled: enable ?? old?.enabled ?? draft.enabled ?? true,
         agents: agents === 'all' ? undefined : (agents ?? old?.agents),
       };
-      // A sign-in is for one address.
-      if (!(before && 'url' in before && 'url' in definition && before.url === definition.url))
-        await this.#secrets.delete(grantSecret(record));
+      if (!before || accountOf(before) !== accountOf(definition)) await this.#secrets.delete(grantSecret(record));
       if (record.hasSecrets) await this.#secrets.set(definitionSecret(record), JSON.stringify(definition), env);
       this.#save([...this.all.filter(({ id }) => id !== record.id), record], record);
       if (!record.hasSecrets) await this.#secrets.delete(definitionSecret(record));

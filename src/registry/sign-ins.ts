@@ -15,7 +15,7 @@ const PATIENCE_MINUTES = 10;
 export interface SignIn {
   url: string;
   /** Settles when the grant is stored, or the sign-in has failed. */
-  done: Promise<void>;
+  done: Promise<unknown>;
   /** Takes the URL at which the browser has arrived. False if that belongs to no sign-in of ours. */
   arrive(url: URL): boolean;
   abandon(why: string): void;

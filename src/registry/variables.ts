@@ -46,4 +46,8 @@ export function filled<Kind extends Definition>(definition: Kind, { env, cwd }: 
   );
 }
 
-export const usesVariables = (definition: Definition): boolean => hasVariables(JSON.stringify(definition));
+export const variablesOf = (definition: Definition): string[] => [
+  ...new Set([...JSON.stringify(definition).matchAll(VARIABLE)].map(([, name = '']) => name)),
+];
+
+export const usesVariables = (definition: Definition): boolean => variablesOf(definition).length > 0;

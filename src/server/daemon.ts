@@ -141,6 +141,7 @@ export async function serveDaemon(home: Home, hosts: Hosts): Promise<void> {
       const running = tree.live.filter((session) => session.running);
       if (all)
         await processes.closing('all', () => Promise.all(running.map((each) => each.stop('maestro was stopped.'))));
+      await (await endpoint).stop();
       await hosts.current?.call('leave', { all, restart }).catch(() => {});
       setTimeout(() => process.exit(0), FAREWELL_MS);
       setImmediate(() => sockets.close(!restart).then(() => process.exit(0)));

@@ -74,6 +74,10 @@ export class HttpEndpoint {
     }
   }
 
+  async stop(): Promise<void> {
+    (await this.#gateway)?.stop();
+  }
+
   async #route(request: IncomingMessage, response: ServerResponse): Promise<void> {
     assertLocal(request);
     const url = new URL(request.url ?? '/', 'http://localhost');

@@ -5,7 +5,7 @@ import { MaestroError } from '../base/errors.ts';
 import { mapAtMost } from '../base/worktrees/turn-taking.ts';
 import { catalogRowSchema, REGISTRIES, statusOf } from '../registry/catalog.ts';
 import { entriesOf, parseConfig, readConfig } from '../registry/configs.ts';
-import { entriesIn, manifestsUnder, usersManifests } from '../registry/discovery.ts';
+import { configAt, entriesIn, manifestsUnder, usersManifests } from '../registry/discovery.ts';
 import { checkedDraft, invalid } from '../registry/drafts.ts';
 import { definitionOf, pairsOf } from '../registry/fields.ts';
 import { masked } from '../registry/masking.ts';
@@ -157,7 +157,7 @@ const importServers = defineTool({
     const { source, name } = request;
     const place = await registry.placeOf(caller);
     const isText = /^["[]|[{\n]/.test(source) && !existsSync(pathNamed(source, caller, place.env));
-    const config = isText ? { text: source, folder: place.cwd } : readConfig(readablePath(source, call, place));
+    const config = isText ? { text: source, folder: place.cwd } : configAt(readablePath(source, call, place), place);
     const entries = entriesOf(config, {
       name,
       inputs: pairsOf(request.input, ownVariables(call, place)),
@@ -305,7 +305,7 @@ const discover = defineTool({
     const isWide = !request.path && (caller.role !== 'session' || rights.ceilingOf(caller) === 'full');
     const nearby = await manifestsUnder(readablePath(request.path ?? '.', call, place));
     const files = new Set([...nearby, ...(isWide ? usersManifests(place.env) : [])]);
-    const all = [...files].flatMap((file) => entriesIn(file, !request.probe));
+    const all = [...files].flatMap((file) => entriesIn(file, place, !request.probe));
     const rowOf = (
       found: (typeof all)[number],
     ): ReturnType<typeof foundRow> & { file: string; registered: boolean } => ({

@@ -174,7 +174,7 @@ const remove = defineTool({
 });
 
 /** False if the client's patience ends first. */
-async function settlesInTime(work: Promise<void>, { answerBy, signal }: Call): Promise<boolean> {
+async function settlesInTime(work: Promise<unknown>, { answerBy, signal }: Call): Promise<boolean> {
   const settled = new Listeners();
   let over = false;
   const note = (): void => {
@@ -234,8 +234,7 @@ const logout = defineTool({
   async run({ name }, { registry }) {
     const record = registry.servers.find(name);
     if (!registry.credentials.isSignedIn(record)) return serverRow(record, registry);
-    await registry.credentials.keep(record, undefined, {});
-    return serverRow(registry.servers.update(record, { status: 'needs-login' }), registry);
+    return serverRow(await registry.credentials.keep(record, undefined, {}), registry);
   },
 });
 

@@ -25,6 +25,8 @@ describe("other programs' settings", () => {
     `{"mcp": {"servers": {"files": ${ENTRY}}}}`,
     `{"context_servers": {"files": ${ENTRY}}}`,
     '{"mcp": {"files": {"type": "local", "command": ["npx", "-y", "files"], "environment": {"ROOT": "{env:HOME}"}}}}',
+    '{"context_servers": {"files": {"command": {"path": "npx", "args": ["-y", "files"], "env": {"ROOT": "$HOME"}}}}}',
+    '{"files": {"command": "ROOT=${HOME} npx -y files"}}',
     '{"files": {"command": "npx -y \'files\'", "env": {"ROOT": "${HOME}"}}}',
     'model = "x"\n[mcp_servers.files]\ncommand = "npx"\nargs = ["-y", "files"]\nenv = { ROOT = "${HOME}" }\n',
   ])('%s is read, also with a BOM, CRLF and blank lines', (text) => {
@@ -65,6 +67,28 @@ describe("other programs' settings", () => {
       args: ['/work'],
       env: { K: '$& 1' },
     });
+  });
+
+  test("a user's own file speaks of each session's checkout, and has servers for the project that they are in", () => {
+    const lists = (name) => ({ mcpServers: { [name]: { command: './run' } } });
+    const all = { command: 'files', args: ['${workspaceFolder}'] };
+    const text = JSON.stringify({
+      mcpServers: { all },
+      projects: { '/work': lists('here'), '/other': lists('there') },
+    });
+    expect(entriesOf({ text, path: '/home/.claude.json', folder: '/home', project: '/work' })).toMatchObject([
+      { draft: { definition: all } },
+      { name: 'here', draft: { definition: { command: '/work/run' } } },
+    ]);
+  });
+
+  test('an input that is a password is a secret, and a huge entry is refused', () => {
+    const servers = { a: { command: 'a', args: ['${input:k}'] }, b: { command: 'b'.repeat(100_000) } };
+    const text = '\n'.repeat(500_000) + JSON.stringify({ servers, inputs: [{ id: 'k', password: true }] });
+    expect(read(text, { inputs: { k: 'hunter2' } })).toMatchObject([
+      { draft: { secrets: ['hunter2'] } },
+      { problem: 'It has over 100000 characters.' },
+    ]);
   });
 
   test.each([

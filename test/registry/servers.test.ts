@@ -130,7 +130,11 @@ test("discovery runs nothing unasked, a project's file is listed and left alone,
   expect([existsSync(ran), readFileSync(file, 'utf8')]).toEqual([false, config('second')]);
 
   const remote = { name: 'docs', url: 'http://127.0.0.1:9/mcp', test: false };
-  await approve('servers_add', { ...remote, token: KEY }, 'Bearer [redacted]');
+  await approve(
+    'servers_add',
+    { ...remote, token: `${KEY}\${HOME}` },
+    `Bearer [redacted]"}} (it is given each session's HOME)`,
+  );
   await expect(mcp.call('servers_add', { ...remote, header: ['A: ${HOME}'] })).rejects.toMatchObject({
     code: 'needs_approval',
   });
@@ -143,6 +147,51 @@ test("discovery runs nothing unasked, a project's file is listed and left alone,
     cwd: scratch.home,
   });
   expect(elsewhere.servers).toMatchObject([{ status: 'ok' }]);
+});
+
+test('a sign-in with an app of your own outlasts an authorisation server that is down, and ends when that refuses', async () => {
+  const world = newWorld();
+  const mcp = await world.mcp();
+  let tokens: object | undefined = { error: 'incorrect_client_credentials' };
+  const { url, requests } = await serving(world, ({ pathname }, response) => {
+    if (pathname === '/.well-known/openid-configuration')
+      return {
+        ...{ issuer: url, authorization_endpoint: `${url}/in`, token_endpoint: `${url}/token`, jwks_uri: url },
+        ...{
+          response_types_supported: ['code'],
+          subject_types_supported: [],
+          id_token_signing_alg_values_supported: [],
+        },
+      };
+    if (pathname === '/token') return tokens ?? void response.writeHead(503).end();
+    const { authorization } = response.req.headers;
+    const status = pathname !== '/mcp' ? 404 : authorization && !tokens?.error ? 403 : 401;
+    response.writeHead(status).end(`not for ${authorization}`);
+  });
+  const add = (...flags) => world.json(['servers', 'add', 'a', '--url', `${url}/mcp`, '--client-id', 'mine', ...flags]);
+  async function signIn() {
+    const { searchParams } = new URL((await world.json(['servers', 'login', 'a', '--no-browser', '--no-wait'])).url);
+    return (await fetch(`${searchParams.get('redirect_uri')}?code=1&state=${searchParams.get('state')}`)).text();
+  }
+  const tested = () => mcp.call('servers_test', { name: 'a' });
+  expect(await add()).toMatchObject({ status: 'needs-login' });
+  expect(await signIn()).toContain('failed: incorrect_client_credentials');
+
+  // It is due for renewal at once.
+  const grant = { access_token: KEY, token_type: 'bearer', refresh_token: 'again', expires_in: -1 };
+  tokens = grant;
+  expect(await signIn()).toContain('signed in to a');
+  tokens = undefined;
+  expect((await tested()).problem).toContain('not for Bearer [redacted]');
+  expect(requests.slice(-2).map((request) => request.url)).toEqual(['/token', '/mcp']);
+  expect(leaksOf(world, [KEY])).toEqual([]);
+  tokens = { error: 'bad_refresh_token' };
+  expect(await tested()).toMatchObject({ status: 'needs-login' });
+
+  tokens = grant;
+  await signIn();
+  await add('--replace', '--token', 'a-later-token');
+  expect(requests.at(-1).headers.authorization).toBe('Bearer a-later-token');
 });
 
 test('the catalogs are paged, cached, and installed from', async () => {

@@ -60,7 +60,7 @@ function started({ command, args, env, cwd }: Required<Local>): Link {
     // The SDK has stdio framing over any pair of streams only under this name.
     transport: new StdioServerTransport(child.stdout, child.stdin),
     lost,
-    explain: (error) => new Error(`${messageOf(error)}${printed.trim() && ` It printed:\n${printed.trim()}`}`),
+    explain: (error) => new Error(`${messageOf(error)}${printed.trim() && `\nIt printed:\n${printed.trim()}`}`),
     close() {
       child.stdin.end();
       signalGroup('SIGTERM');
@@ -87,7 +87,8 @@ function reached({ transport: kind, url, fetch }: Extract<Endpoint, { url: strin
     explain(error) {
       if (refusal instanceof Error) return refusal;
       const status = error instanceof StreamableHTTPError && (error.code ?? 0) > 0 ? ` (status ${error.code})` : '';
-      const words = messageOf(error)
+      const isOdd = error instanceof z.core.$ZodError || error instanceof SyntaxError;
+      const words = (isOdd ? 'Its reply is not one of MCP.' : messageOf(error))
         .replace(/<!doctype.*|<html.*/is, 'a web page')
         .slice(0, MAX_PROBLEM_CHARS);
       return new Error(`It does not answer as a server on ${kind}${status}. Check its URL and its transport. ${words}`);
@@ -118,7 +119,9 @@ async function survey(transport: Transport, thorough: boolean): Promise<Findings
     }
     return items;
   }
-  const [tools, prompts, resources] = await Promise.all([list('tools'), list('prompts'), list('resources')]);
+  // Some servers announce these and cannot list them, and agents use their tools all the same.
+  const extras = (what: 'prompts' | 'resources'): ReturnType<typeof list> => list(what).catch(() => []);
+  const [tools, prompts, resources] = await Promise.all([list('tools'), extras('prompts'), extras('resources')]);
   const { name, version: own } = client.getServerVersion() ?? {};
   return {
     server: `${name} ${own}`,

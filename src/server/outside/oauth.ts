@@ -7,16 +7,23 @@ import {
   registerClient,
   startAuthorization,
 } from '@modelcontextprotocol/sdk/client/auth.js';
-import { OAuthError } from '@modelcontextprotocol/sdk/server/auth/errors.js';
-import { OAuthMetadataSchema, type OAuthTokens } from '@modelcontextprotocol/sdk/shared/auth.js';
+import { CustomOAuthError, OAuthError } from '@modelcontextprotocol/sdk/server/auth/errors.js';
+import {
+  OAuthErrorResponseSchema,
+  OAuthMetadataSchema,
+  type OAuthTokens,
+} from '@modelcontextprotocol/sdk/shared/auth.js';
 import { checkResourceAllowed } from '@modelcontextprotocol/sdk/shared/auth-utils.js';
 import * as z from 'zod';
 import { MaestroError, messageOf } from '../../base/errors.ts';
+import { parseJson } from '../../base/lines.ts';
 import type { Authorization, Fetch, Grant, Remote } from '../../registry/model.ts';
 
 /** A token is renewed this early, or after half its life if that is short. */
 const MARGIN_SECONDS = 60;
 const FOR_GOOD = ['invalid_grant', 'invalid_client', 'unauthorized_client'];
+/** GitHub's and Slack's words for `invalid_grant`. */
+const BAD_TOKEN = /^(bad|invalid)_refresh_token$/;
 const LOOPBACK = ['localhost', '127.0.0.1', '[::1]'];
 
 const issuerSchema = z.object({
@@ -40,6 +47,17 @@ function failure(step: string, error: unknown): MaestroError {
     error instanceof z.ZodError ? 'its reply has the wrong form' : messageOf(error).split(/Invalid OAuth|, \.*"/)[0];
   return new MaestroError('network_failed', `${step} failed: ${code}${cause}`.trim());
 }
+
+/** Some token endpoints refuse with status 200, or with a code of their own, which the library would drop. */
+const strictly =
+  (fetch: Fetch): Fetch =>
+  async (url, init) => {
+    const response = await fetch(url, init);
+    const refusal = OAuthErrorResponseSchema.safeParse(parseJson(await response.clone().text())).data;
+    if (!refusal?.error) return response;
+    const { error, error_description: why = '' } = refusal;
+    throw new CustomOAuthError(BAD_TOKEN.test(error) ? 'invalid_grant' : error, why);
+  };
 
 function grantOf({ access_token, refresh_token, expires_in: life }: OAuthTokens, issuer: Issuer): Grant {
   const dueAt = life ? Date.now() + (life - Math.min(MARGIN_SECONDS, life / 2)) * 1000 : undefined;
@@ -108,7 +126,13 @@ async function prepare(remote: Remote, redirectUrl: string, state: string, fetch
       if (!authorizationCode) throw new MaestroError('forbidden', `The sign-in was refused: ${why}.`);
       if (from && metadata && from !== metadata.issuer)
         throw new MaestroError('forbidden', `The code comes from ${from}, and not from ${metadata.issuer}.`);
-      const request = { ...issuer, authorizationCode, codeVerifier, redirectUri: redirectUrl, fetchFn };
+      const request = {
+        ...issuer,
+        authorizationCode,
+        codeVerifier,
+        redirectUri: redirectUrl,
+        fetchFn: strictly(fetchFn),
+      };
       const tokens = await exchangeAuthorization(url, request).catch((error) => {
         throw failure('The sign-in', error);
       });
@@ -128,7 +152,10 @@ export async function refresh(
 ): Promise<Grant | undefined> {
   const issuer = issuerSchema.parse(stored);
   try {
-    return grantOf(await refreshAuthorization(issuer.url, { ...issuer, refreshToken, fetchFn }), issuer);
+    return grantOf(
+      await refreshAuthorization(issuer.url, { ...issuer, refreshToken, fetchFn: strictly(fetchFn) }),
+      issuer,
+    );
   } catch (error) {
     if (error instanceof OAuthError && FOR_GOOD.includes(error.errorCode)) return undefined;
     throw failure('Renewing the sign-in', error);

@@ -1,8 +1,10 @@
 // Joins an agent on streamable HTTP to a server on the older SSE transport, which not every agent speaks.
+import { randomUUID } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
 import { SSEClientTransport, SseError } from '@modelcontextprotocol/sdk/client/sse.js';
 import {
   ErrorCode,
+  type InitializeRequest,
   isJSONRPCRequest,
   type JSONRPCMessage,
   LATEST_PROTOCOL_VERSION,
@@ -10,17 +12,26 @@ import {
 } from '@modelcontextprotocol/sdk/types.js';
 import { messageOf } from '../../base/errors.ts';
 import { version } from '../../base/install.ts';
+import { parseJson } from '../../base/lines.ts';
 import type { Fetch } from '../../registry/model.ts';
 import { HttpTransport, openStream } from '../http-transport.ts';
 
 const GREETING_ID = 'maestro greeting';
+const ENDED = 'The connection to the server has ended.';
+
+/** It carries what the agent can do, such as give roots, so that any later daemon can greet the server in its place. */
+export const newSessionId = ({ protocolVersion, capabilities }: InitializeRequest['params']): string =>
+  `${randomUUID()}.${Buffer.from(JSON.stringify({ protocolVersion, capabilities })).toString('base64url')}`;
+
+const greetingIn = (id: string): object =>
+  Object(parseJson(Buffer.from(id.split('.')[1] ?? '', 'base64url').toString()));
 
 export class SseBridge {
   readonly agent: HttpTransport;
   readonly #server: SSEClientTransport;
   readonly #onClose: () => void;
   readonly #unanswered = new Set<RequestId>();
-  /** Messages go out in order, and only once the server is ready for them. */
+  /** A message goes out only once the server is ready, and has taken the notifications before it. */
   #sending: Promise<unknown>;
   #greeted = (): void => {};
   #closed = false;
@@ -32,12 +43,15 @@ export class SseBridge {
     this.#server = new SSEClientTransport(new URL(url), { fetch });
     this.#server.onmessage = (message) => this.#receive(message);
     // Left to itself, the library would open a new stream, whose session nobody has greeted.
-    this.#server.onerror = (error) => error instanceof SseError && this.close(error.event.message);
+    this.#server.onerror = (error) =>
+      error instanceof SseError && this.close(error.event.message?.replace(/^TypeError: terminated.*/, ENDED));
     this.#sending = this.#server.start().then(() => (resumed ? this.#greet() : undefined));
     this.#sending.catch((error) => this.close(messageOf(error)));
     this.agent.onmessage = (message) => {
       const sent = this.#sending.then(() => this.#server.send(message));
-      this.#sending = sent.catch((error) => isJSONRPCRequest(message) && this.#fail(message.id, messageOf(error)));
+      // Some servers accept a request only once they have dealt with it, for which they may need a later message.
+      if (isJSONRPCRequest(message)) sent.catch((error) => this.#fail(message.id, messageOf(error)));
+      else this.#sending = sent.catch(() => {});
     };
   }
 
@@ -54,7 +68,7 @@ export class SseBridge {
     this.agent.request(message, response);
   }
 
-  close(why = 'The connection to the server has ended.'): void {
+  close(why = ENDED): void {
     if (this.#closed) return;
     this.#closed = true;
     this.#onClose();
@@ -69,7 +83,12 @@ export class SseBridge {
       this.#greeted = resolve;
     });
     const clientInfo = { name: 'maestro', version: version() };
-    const params = { protocolVersion: LATEST_PROTOCOL_VERSION, capabilities: {}, clientInfo };
+    const params = {
+      protocolVersion: LATEST_PROTOCOL_VERSION,
+      capabilities: {},
+      clientInfo,
+      ...greetingIn(this.agent.sessionId),
+    };
     await this.#server.send({ jsonrpc: '2.0', id: GREETING_ID, method: 'initialize', params });
     await greeted;
     await this.#server.send({ jsonrpc: '2.0', method: 'notifications/initialized' });
