@@ -7,7 +7,7 @@ import { StreamableHTTPClientTransport, StreamableHTTPError } from '@modelcontex
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import * as z from 'zod';
-import { MaestroError, messageOf } from '../../base/errors.ts';
+import { errnoOf, MaestroError, messageOf } from '../../base/errors.ts';
 import { version } from '../../base/install.ts';
 import { findProgram } from '../../base/programs.ts';
 import { existingFolder } from '../../base/workspaces.ts';
@@ -53,9 +53,14 @@ function started({ command, args, env, cwd }: Required<Local>): Link {
     }
   };
   child.once('exit', () => signalGroup('SIGKILL'));
-  const lost = once(child, 'close').then(([code, signal]) => {
-    throw new Error(`${command} ended with ${signal ?? `code ${code}`} before it had answered.`);
-  });
+  const lost = once(child, 'close').then(
+    ([code, signal]) => {
+      throw new Error(`${command} ended with ${signal ?? `code ${code}`} before it had answered.`);
+    },
+    (error) => {
+      throw new Error(`${command} cannot be run (${errnoOf(error)}). Check that it exists and is executable.`);
+    },
+  );
   return {
     // The SDK has stdio framing over any pair of streams only under this name.
     transport: new StdioServerTransport(child.stdout, child.stdin),
