@@ -7,7 +7,7 @@ import { StreamableHTTPClientTransport, StreamableHTTPError } from '@modelcontex
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import * as z from 'zod';
-import { MaestroError, messageOf } from '../../base/errors.ts';
+import { errnoOf, MaestroError, messageOf } from '../../base/errors.ts';
 import { version } from '../../base/install.ts';
 import { findProgram } from '../../base/programs.ts';
 import { existingFolder } from '../../base/workspaces.ts';
@@ -53,14 +53,19 @@ function started({ command, args, env, cwd }: Required<Local>): Link {
     }
   };
   child.once('exit', () => signalGroup('SIGKILL'));
-  const lost = once(child, 'close').then(([code, signal]) => {
-    throw new Error(`${command} ended with ${signal ?? `code ${code}`} before it had answered.`);
-  });
+  const lost = once(child, 'close').then(
+    ([code, signal]) => {
+      throw new Error(`${command} ended with ${signal ?? `code ${code}`} before it had answered.`);
+    },
+    (error) => {
+      throw new Error(`${command} cannot be run (${errnoOf(error)}). Check that it exists and is executable.`);
+    },
+  );
   return {
     // The SDK has stdio framing over any pair of streams only under this name.
     transport: new StdioServerTransport(child.stdout, child.stdin),
     lost,
-    explain: (error) => new Error(`${messageOf(error)}${printed.trim() && ` It printed:\n${printed.trim()}`}`),
+    explain: (error) => new Error(`${messageOf(error)}${printed.trim() && `\nIt printed:\n${printed.trim()}`}`),
     close() {
       child.stdin.end();
       signalGroup('SIGTERM');
@@ -87,7 +92,8 @@ function reached({ transport: kind, url, fetch }: Extract<Endpoint, { url: strin
     explain(error) {
       if (refusal instanceof Error) return refusal;
       const status = error instanceof StreamableHTTPError && (error.code ?? 0) > 0 ? ` (status ${error.code})` : '';
-      const words = messageOf(error)
+      const isOdd = error instanceof z.core.$ZodError || error instanceof SyntaxError;
+      const words = (isOdd ? 'Its reply is not one of MCP.' : messageOf(error))
         .replace(/<!doctype.*|<html.*/is, 'a web page')
         .slice(0, MAX_PROBLEM_CHARS);
       return new Error(`It does not answer as a server on ${kind}${status}. Check its URL and its transport. ${words}`);
@@ -118,7 +124,9 @@ async function survey(transport: Transport, thorough: boolean): Promise<Findings
     }
     return items;
   }
-  const [tools, prompts, resources] = await Promise.all([list('tools'), list('prompts'), list('resources')]);
+  // Some servers announce these and cannot list them, and agents use their tools all the same.
+  const extras = (what: 'prompts' | 'resources'): ReturnType<typeof list> => list(what).catch(() => []);
+  const [tools, prompts, resources] = await Promise.all([list('tools'), extras('prompts'), extras('resources')]);
   const { name, version: own } = client.getServerVersion() ?? {};
   return {
     server: `${name} ${own}`,
