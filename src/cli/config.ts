@@ -51,6 +51,10 @@ export function takeConfigFlags(argv: string[]): string[] {
       );
     Client.settings = settings;
   }
+  // With fewer words, it is the setting `stages` as a whole.
+  const isStage =
+    rest[0] === 'config' && rest[1] === 'stages' && rest.filter((word) => !word.startsWith('--')).length > 3;
+  if (isStage) return ['workflow', 'stage', ...rest.slice(2).filter((word) => word !== '--project'), ...words];
   return [...rest, ...words];
 }
 
@@ -82,6 +86,7 @@ export const CONFIG_VERBS: ToolCard[] = [
         'config limits.children 32',
         'config terminal.fontSize 14 --project',
         'config limits.children --unset',
+        'config stages planning effort high',
         '--set limits.children=32 open --child',
         '--config-dir ./other config show',
       ],

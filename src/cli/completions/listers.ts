@@ -51,6 +51,7 @@ const LISTERS: [fields: string[], Lister][] = [
   [['window', 'toWindow'], { tool: 'windows', rows: 'windows', offer: 'windowId' }],
   [['worktrees.worktree', 'discard'], { tool: 'worktrees_list', rows: 'worktrees', offer: 'branch' }],
   [['automation'], { tool: 'automations_list', rows: 'automations', offer: 'name' }],
+  [['init.template', 'template.name'], { tool: 'template_list', rows: 'templates', offer: 'name' }],
   [['template'], { tool: 'automations_templates', rows: 'templates', offer: 'id' }],
   [['skill'], { tool: 'skills_list', rows: 'skills', offer: 'name' }],
   [['prompts.prompt'], { tool: 'prompts_list', rows: 'prompts', offer: 'name' }],

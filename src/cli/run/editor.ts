@@ -1,9 +1,9 @@
 // The full editor of a workflow. Nothing is written until it is saved.
 import type { Client } from '../../base/client/client.ts';
-import { MaestroError } from '../../base/errors.ts';
+import { MaestroError, messageOf } from '../../base/errors.ts';
 import { type Choice, type Prompts, say } from './prompts.ts';
-import { stageName } from './shapes.ts';
-import { chooseAgent, chooseMode, STANDARD_STAGES, save, showWorkflow, type Workflow } from './workflow.ts';
+import { type Run, stageName } from './shapes.ts';
+import { chooseAgent, chooseMode, STANDARD_STAGES, save, showWorkflow, type Workflow, workflowOf } from './workflow.ts';
 
 /** `steps` holds the instructions of new custom steps, by name. */
 type Draft = Workflow & { steps: Record<string, string> };
@@ -69,19 +69,51 @@ const MENU: Choice<Edit | 'save' | 'leave'>[] = [
   ['Leave without saving', 'leave'],
 ];
 
-/** Resolves with whether it was saved. */
-export async function editWorkflow(client: Client, prompts: Prompts, from: Workflow, cwd?: string): Promise<boolean> {
+/** Resolves with what was saved, if anything was. */
+export async function editWorkflow(
+  client: Client,
+  prompts: Prompts,
+  from: Workflow,
+  cwd?: string,
+): Promise<Workflow | undefined> {
   const draft: Draft = { ...structuredClone(from), steps: {} };
   for (;;) {
     showWorkflow(draft);
     const chosen = await prompts.choose('What next', MENU);
-    if (chosen === 'leave') return false;
+    if (chosen === 'leave') return undefined;
     try {
-      if (chosen === 'save') return await save(client, draft, { cwd, steps: draft.steps }).then(() => true);
+      if (chosen === 'save') return await save(client, draft, { cwd, steps: draft.steps });
       await chosen(prompts, draft);
     } catch (error) {
       if (!prompts.asks || !(error instanceof MaestroError) || error.code === 'interrupted') throw error;
       say(error.message);
     }
+  }
+}
+
+/** The workflow `reviews` has no stages, and giving it some would make it another workflow. */
+const REVIEWS_SETTINGS = [
+  'runs.retries',
+  'runs.maxIterations',
+  'runs.validationMs',
+  'runs.kind',
+  'runs.model',
+  'runs.effort',
+];
+
+/** Lets the person change what bears on a run that has failed. */
+export async function adjust(client: Client, prompts: Prompts, { cwd, plan }: Run): Promise<void> {
+  if (plan.workflow !== 'reviews')
+    return void (await editWorkflow(client, prompts, await workflowOf(client, cwd), cwd));
+  for (;;) {
+    const settings = await Promise.all(REVIEWS_SETTINGS.map((key) => client.call('settings_get', { key, cwd })));
+    const key = await prompts.choose<unknown>('Setting to change', [
+      ['Done', undefined],
+      ...settings.map(({ key, value }): Choice<unknown> => [`${key}: ${JSON.stringify(value)}`, key]),
+    ]);
+    if (!key) return;
+    const value = await prompts.text('Its value');
+    if (value)
+      await client.call('settings_set', { key, value, cwd, project: true }).catch((error) => say(messageOf(error)));
   }
 }

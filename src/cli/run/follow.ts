@@ -4,15 +4,14 @@ import type { Reply } from '../../base/client/contract.ts';
 import { messageOf } from '../../base/errors.ts';
 import { isTerminal, print, printError, writeLine } from '../output.ts';
 import { shortId } from '../values.ts';
-import { editWorkflow } from './editor.ts';
+import { adjust } from './editor.ts';
 import { updatesOf } from './feed.ts';
-import { Log, linesOf, printLines } from './lines.ts';
+import { ALL_TASKS_DONE, Log, linesOf, printLines } from './lines.ts';
 import { type Look, lookOf } from './look.ts';
 import { Prompts } from './prompts.ts';
 import { reportText } from './reports.ts';
 import type { Run } from './shapes.ts';
 import { showLive } from './view/live.ts';
-import { workflowOf } from './workflow.ts';
 
 /** How the command line wants a run shown. */
 export interface Showing {
@@ -37,11 +36,14 @@ async function inLiveView(client: Client, started: Run, look: Look): Promise<Run
   let remark = '';
   for (;;) {
     const { run, next } = await showLive(client, id, look, remark);
-    if (next === 'leave') return run;
+    if (next === 'leave') {
+      if (run.plan.tasksDone) writeLine(look.paint('signal', ALL_TASKS_DONE));
+      return run;
+    }
     remark = '';
     try {
       if (next === 'resume') id = String((await client.call('runs_resume', { run: id })).id);
-      else await editWorkflow(client, new Prompts(), await workflowOf(client, run.cwd), run.cwd);
+      else await adjust(client, new Prompts(), run);
     } catch (error) {
       remark = messageOf(error);
     }

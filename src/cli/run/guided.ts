@@ -13,7 +13,7 @@ import { previewOf, writePlan } from './planning.ts';
 import { type Choice, Prompts, say, sayingWidth } from './prompts.ts';
 import { previewText } from './reports.ts';
 import { changesWorkflow, type SetUpFlags, setUp } from './set-up.ts';
-import type { Run } from './shapes.ts';
+import { countsOf, type Run } from './shapes.ts';
 import { chooseAgent, installedIn, showWorkflow, type Workflow, workflowOf } from './workflow.ts';
 
 type Flags = SetUpFlags & {
@@ -53,11 +53,11 @@ async function requirementsOf(prompts: Prompts, workflow: Workflow, flags: Flags
 async function ensurePlan(
   client: Client,
   prompts: Prompts,
+  workflow: Workflow,
   flags: Flags,
   showing: Showing,
   offerNew: boolean,
 ): Promise<string | number> {
-  const workflow = await workflowOf(client);
   const { plan } = workflow;
   if (plan && !flags.replace) {
     const name = relative('', plan);
@@ -67,7 +67,11 @@ async function ensurePlan(
     if (!(offerNew || isNew) || (await prompts.confirm(`Reuse ${name}? If not, ${PLAN_FILE} is written anew.`)))
       return plan;
   }
-  const request = { ...(await requirementsOf(prompts, workflow, flags)), output: PLAN_FILE, replace: Boolean(plan) };
+  const request = {
+    ...(await requirementsOf(prompts, workflow, flags)),
+    output: PLAN_FILE,
+    replace: Boolean(plan || flags.replace),
+  };
   const run = await writePlan(client, { ...request, workflow: 'stages' }, showing);
   return (run.status === 'completed' && run.plan.path) || report(client, run, showing);
 }
@@ -75,38 +79,39 @@ async function ensurePlan(
 const showPreview = async (client: Client, plan: string): Promise<void> =>
   say(`\n${previewText(await previewOf(client, { plan }), sayingWidth())}\n`);
 
-async function applyTemplate(client: Client, prompts: Prompts, { templates }: Workflow, given: string): Promise<void> {
+async function applyTemplate(client: Client, prompts: Prompts, found: Workflow, given: string): Promise<Workflow> {
+  const { templates } = found;
   if (!given && templates.length === 0)
     throw new MaestroError('not_found', 'There is no saved workflow. "maestro template save <name>" saves one.');
   if (!given) prompts.needAnswer('which template', `--template with one of ${templates.join(', ')}`);
   const choices = templates.map((name): Choice<string> => [name, name]);
-  await client.call('template_apply', { name: given || (await prompts.choose('Template', choices)) });
+  const name = given || (await prompts.choose('Template', choices));
+  return { ...found, ...(await client.call('template_apply', { name })), configured: true };
 }
 
 export async function init(client: Client, flags: Flags, showing: Showing): Promise<number> {
   const prompts = new Prompts(flags.yes);
-  const before = await workflowOf(client);
-  if (flags.template !== undefined) await applyTemplate(client, prompts, before, flags.template);
-  const isSettled = flags.template !== undefined && !changesWorkflow(flags);
-  const chosen = isSettled ? undefined : await setUp(client, prompts, await workflowOf(client), flags);
-  const workflow = await workflowOf(client);
+  let workflow: Workflow & { preset?: string } = await workflowOf(client);
+  if (flags.template !== undefined) workflow = await applyTemplate(client, prompts, workflow, flags.template);
+  if (flags.template === undefined || changesWorkflow(flags)) workflow = await setUp(client, prompts, workflow, flags);
   showWorkflow(workflow);
-  if (chosen === 'orchestrator' || flags.requirements !== undefined) {
-    const plan = await ensurePlan(client, prompts, flags, showing, true);
+  if (workflow.preset === 'orchestrator' || flags.requirements !== undefined) {
+    const plan = await ensurePlan(client, prompts, workflow, flags, showing, true);
     if (typeof plan === 'number') return plan;
     await showPreview(client, plan);
     say(`Edit ${relative('', plan)} as you like. "maestro run --dry-run" previews it, and "maestro run" runs it.`);
   } else say('\n"maestro start" plans and runs with this workflow.');
-  if (showing.json || !isTerminal()) printJson(await workflowOf(client));
+  if (showing.json || !isTerminal()) printJson({ stages: workflow.stages, execution: workflow.execution });
   return 0;
 }
 
-async function checkEnvironment(client: Client, workflow: Workflow): Promise<void> {
-  const checks = (await client.call('doctor', { skipNetwork: true })).checks as CheckResult[];
-  const failed = checks.filter(({ status }) => status === 'fail');
+async function checkEnvironment(client: Client): Promise<Workflow> {
+  const [{ checks }, workflow] = await Promise.all([client.call('doctor', { skipNetwork: true }), workflowOf(client)]);
+  const failed = (checks as CheckResult[]).filter(({ status }) => status === 'fail');
   for (const { name, detail, remedy = '' } of failed) say(`✗ ${name}: ${detail} ${remedy}`);
   const kinds = installedIn(workflow).map(({ kind }) => kind);
   say(`${failed.length > 0 ? '' : '✓ The environment is in order. '}Installed: ${kinds.join(', ')}.`);
+  return workflow;
 }
 
 export async function start(client: Client, flags: Flags, showing: Showing): Promise<number> {
@@ -114,16 +119,17 @@ export async function start(client: Client, flags: Flags, showing: Showing): Pro
   const current = (await client.call('runs_current', {})).run as Run | null;
   if (current && !current.endedAt) return seeThrough(client, async () => current, showing);
   prompts.needAnswer('whether to run the plan', '--yes');
-  const found = await workflowOf(client);
-  await checkEnvironment(client, found);
-  if (!found.configured || changesWorkflow(flags)) await setUp(client, prompts, found, flags);
+  let workflow = await checkEnvironment(client);
+  if (!workflow.configured || changesWorkflow(flags)) workflow = await setUp(client, prompts, workflow, flags);
   for (;;) {
-    const workflow = await workflowOf(client);
     showWorkflow(workflow);
     if (await prompts.confirm('Use these settings?')) break;
-    await editWorkflow(client, prompts, workflow);
+    workflow = (await editWorkflow(client, prompts, workflow)) ?? workflow;
   }
-  const plan = await ensurePlan(client, prompts, flags, showing, current?.status === 'completed');
+  const last = current && countsOf(current) && isFile(current.plan.path ?? '') ? current : undefined;
+  const isDone = last?.status === 'completed';
+  if (last && !isDone) workflow.plan = last.plan.path;
+  const plan = await ensurePlan(client, prompts, workflow, flags, showing, isDone);
   if (typeof plan === 'number') return plan;
   await showPreview(client, plan);
   if (await prompts.confirm('Run these tasks?')) return seeThrough(client, () => client.call('run', { plan }), showing);
@@ -137,7 +143,12 @@ export async function sample(
   showing: Showing,
 ): Promise<number> {
   const { name, folder } = flags;
-  const { executor, model, effort } = await chooseAgent(new Prompts(flags.yes), await workflowOf(client), flags, true);
+  const prompts = new Prompts(flags.yes);
+  // What is left open is taken from the person's own workflow.
+  const given = { ...flags, executor: flags.provider };
+  const { executor, model, effort } = prompts.asks
+    ? await chooseAgent(prompts, await workflowOf(client), flags, true)
+    : given;
   const { cwd, run } = await client.call('sample_create', { name, folder, provider: executor, model, effort });
   say(`The sample is in ${cwd}.`);
   return seeThrough(client, () => client.call('run', run as Reply), showing);

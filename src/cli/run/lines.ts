@@ -52,7 +52,7 @@ export class Log {
     const notes = run.plan.notes.filter((_, index) => this.#isNew('note', index));
     const question = ownQuestion(run, tasks);
     const [own, reviews] = [inPhase('task'), inPhase('review')];
-    const done = run.plan.tasksDone && tasks.some(({ phase }) => phase === 'task') && this.#isNew(ALL_TASKS_DONE);
+    const done = run.plan.tasksDone && this.#isNew(ALL_TASKS_DONE);
     return [
       ...notes.map((text): Entry => ({ at: own[0]?.at ?? now, tone: 'warn', text })),
       ...own,
@@ -86,6 +86,13 @@ export class Log {
       });
     }
     if (question && this.#isNew(question.id)) entries.push(holdEntry(label, question));
+    if (status === 'needs-input' && !question && this.#isNew(id, steps.length, status))
+      entries.push({
+        at: now,
+        tone: 'warn',
+        text: `${label} is on hold`,
+        body: `${reason}\n"maestro runs instruct" gives them.`,
+      });
     const at = status === 'blocked' ? now : (steps.at(-1)?.endedAt ?? now);
     const isOver = status === 'failed' || status === 'blocked' || (status === 'completed' && steps.length > 0);
     if (isOver && at >= since && this.#isNew(id, status))

@@ -10,5 +10,9 @@ export async function writePlan(client: Client, request: Reply, showing: Showing
   return follow(client, (await client.call('runs_plan', request)) as Run, showing, since);
 }
 
-export const previewOf = async (client: Client, request: Reply): Promise<Preview> =>
-  (await client.call('run', { ...request, dryRun: true })) as Preview;
+export async function previewOf(client: Client, request: Reply): Promise<Preview> {
+  const { cursor, more: _, ...page } = await client.call('run', { ...request, dryRun: true });
+  const preview = page as Preview;
+  if (cursor === undefined) return preview;
+  return { ...preview, tasks: [...preview.tasks, ...(await previewOf(client, { ...request, cursor })).tasks] };
+}

@@ -1,5 +1,5 @@
 // A plan's preview and a run's report, as a person reads them.
-import { indent, oneLine } from '../grid.ts';
+import { columns, indent, oneLine } from '../grid.ts';
 import { table } from '../table.ts';
 import { answerCommand, shortId, shortPath } from '../values.ts';
 import type { Paint } from './look.ts';
@@ -13,10 +13,11 @@ import {
   type Run,
   stageName,
   statusName,
+  type Task,
   taskName,
 } from './shapes.ts';
 
-export function previewText({ title, workflow, parallel, tasks }: Preview, width: number): string {
+export function previewText({ title, workflow, parallel, tasks, afterwards }: Preview, width: number): string {
   const rows = tasks.map(({ id, title, dependsOn, agents, validation, done }) => {
     const models = agents.map(agentName);
     return {
@@ -30,7 +31,8 @@ export function previewText({ title, workflow, parallel, tasks }: Preview, width
   });
   const count = `${tasks.length} ${tasks.length === 1 ? 'task' : 'tasks'}`;
   const heading = `${oneLine(title)}: ${count}, ${parallel ? 'parallel' : 'sequential'}, workflow ${workflow}`;
-  return plain(rows.length > 0 ? `${heading}\n\n${table(rows, width)}` : heading);
+  const then = afterwards.length > 0 && `Afterwards: ${afterwards.join(', ')}`;
+  return plain([heading, rows.length > 0 && table(rows, width), then].filter(Boolean).join('\n\n'));
 }
 
 const questionText = (question: Question): string =>
@@ -47,12 +49,16 @@ function evidenceText({ task, instructions }: Evidence): string {
     .join('\n');
 }
 
-export function reportText(run: Run & Partial<Evidence>, paint: Paint = (_, text) => text): string {
-  const { id, name, status, report, more, question, worktree, plan, endedAt, task, instructions } = run;
+/** `runs_get` lists the tasks briefly, and may have one in full. */
+type Reported = Run & Partial<Evidence> & { tasks?: Pick<Task, 'id' | 'title' | 'status'>[] };
+
+export function reportText(run: Reported, paint: Paint = (_, text) => text): string {
+  const { id, name, status, report, more, question, worktree, plan, endedAt, task, instructions, tasks = [] } = run;
   const heading = `Run ${shortId(id)} ${statusName(status)}: ${oneLine(plain(name))}`;
   const rest = [
     plan.path && `Plan: ${shortPath(plan.path)}`,
-    countsOf(run) && `Tasks: ${countsOf(run)}`,
+    !report && countsOf(run) && `Tasks: ${countsOf(run)}`,
+    !report && !task && indent(columns(tasks.map(({ id, title, status }) => [statusName(status), id, oneLine(title)]))),
     worktree && !worktree.removed && `Worktree: ${shortPath(worktree.path)}, on the branch ${worktree.branch}`,
     ...(report ? [] : plan.notes),
     report && `\n${indent(report.trimEnd())}\n`,
@@ -60,7 +66,7 @@ export function reportText(run: Run & Partial<Evidence>, paint: Paint = (_, text
     task && `\n${evidenceText({ task, instructions })}`,
     question && `\n${questionText(question)}`,
     !endedAt && `"maestro runs join ${shortId(id)}" follows it.`,
-    endedAt && status !== 'completed' && `"maestro runs resume ${shortId(id)}" goes on from here.`,
+    endedAt && status !== 'completed' && countsOf(run) && `"maestro runs resume ${shortId(id)}" goes on from here.`,
   ];
   return [paint('signal', heading), plain(rest.filter(Boolean).join('\n')).trimEnd()].join('\n');
 }

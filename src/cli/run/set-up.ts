@@ -59,8 +59,12 @@ function assigned(stage: StageSetting, { executor, model, effort }: Agent): Stag
   return { ...kept, ...(model && { model }), ...(effort && { effort }) };
 }
 
-/** Resolves with the kind of workflow that was chosen. */
-export async function setUp(client: Client, prompts: Prompts, found: Workflow, flags: SetUpFlags): Promise<Preset> {
+export async function setUp(
+  client: Client,
+  prompts: Prompts,
+  found: Workflow,
+  flags: SetUpFlags,
+): Promise<Workflow & { preset: Preset }> {
   const { provider, model, effort, parallel } = flags;
   const { configured, execution } = found;
   const agent = configured
@@ -68,7 +72,7 @@ export async function setUp(client: Client, prompts: Prompts, found: Workflow, f
     : await chooseAgent(prompts, found, flags, false);
   const choices: Choice<Preset>[] = configured ? [['Keep the present workflow', 'keep'], ...PRESETS] : PRESETS;
   const preset = flags.advanced ? 'customize' : (flags.workflow ?? (await prompts.choose('Workflow', choices)));
-  if (preset === 'keep' && !changesWorkflow(flags)) return preset;
+  if (preset === 'keep' && !changesWorkflow(flags)) return { ...found, preset };
 
   let { mode, orchestrator } = execution;
   if (preset === 'standard') [mode, orchestrator] = ['sequential', 'off'];
@@ -84,8 +88,9 @@ export async function setUp(client: Client, prompts: Prompts, found: Workflow, f
       maxRepairs: flags.maxRepairs ?? execution.maxRepairs,
     },
   };
-  if (preset !== 'customize' || !prompts.asks) await save(client, workflow);
-  else if (!(await editWorkflow(client, prompts, workflow)))
-    throw new MaestroError('interrupted', 'Nothing was saved.');
-  return preset;
+  const saved = await (preset === 'customize' && prompts.asks
+    ? editWorkflow(client, prompts, workflow)
+    : save(client, workflow));
+  if (!saved) throw new MaestroError('interrupted', 'Nothing was saved.');
+  return { ...saved, preset };
 }

@@ -58,6 +58,8 @@ export type Run = {
 };
 
 export type Preview = {
+  /** The workflow's own tasks. */
+  afterwards: string[];
   title: string;
   workflow: string;
   parallel: boolean;

@@ -25,6 +25,7 @@ export type AgentFlags = { provider?: string; model?: string; effort?: string };
 
 export const STANDARD_STAGES = ['planning', 'implementation', 'testing'];
 
+/** It starts every installed agent to ask for its models, so a verb does it once. */
 export const workflowOf = async (client: Client, cwd?: string): Promise<Workflow> =>
   (await client.call('workflow_get', { cwd })) as Workflow;
 
@@ -81,8 +82,10 @@ export const chooseMode = (prompts: Prompts): Promise<string> =>
 
 export async function save(
   client: Client,
-  { stages, execution: { mode, orchestrator, maxRepairs } }: Workflow,
+  workflow: Workflow,
   more: { cwd?: string; steps?: Record<string, string> } = {},
-): Promise<void> {
-  await client.call('workflow_set', { stages, mode, orchestrator, maxRepairs, ...more });
+): Promise<Workflow> {
+  const { mode, orchestrator, maxRepairs } = workflow.execution;
+  const saved = await client.call('workflow_set', { stages: workflow.stages, mode, orchestrator, maxRepairs, ...more });
+  return { ...workflow, ...saved, configured: true };
 }

@@ -81,8 +81,9 @@ function inTab(state: State): State {
 const instruct = changed((state) => {
   const task = selectedTask(state);
   if (task?.question) return opened(task);
-  if (task?.sessionId) return { ...opened(task), field: { task: task.id } };
-  return { remark: 'Instructions go to a task whose agent is at work. Select one.' };
+  if (task && task.id !== MAIN && ['pending', 'running', 'needs-input'].includes(task.status))
+    return { ...opened(task), field: { task: task.id } };
+  return { remark: 'Instructions go to a task that has not ended. Select one.' };
 });
 
 const back = changed(({ details, run, heldOnly }) => ({
@@ -189,8 +190,9 @@ export const resized = (state: State, size: Size): State => settled({ ...state, 
 
 function busiest(state: State): string | undefined {
   const tasks = shownRows(state).map(({ task }) => task);
-  const held = tasks.filter(({ question }) => question);
-  const busy = held.length > 0 ? held : tasks.filter(({ id, status }) => id !== MAIN && status === 'running');
+  const running = tasks.filter(({ id, status }) => id !== MAIN && status === 'running');
+  const held = tasks.filter(({ status }) => status === 'needs-input');
+  const busy = [held, running.filter(({ phase }) => phase !== 'planning')].find(({ length }) => length > 0) ?? running;
   return (busy.find(({ id }) => id === state.selected) ?? busy[0])?.id;
 }
 

@@ -1,5 +1,6 @@
 // The whole screen of the live view: a heading, the body, a field or a menu, and the keys.
 import { folded } from '../../grid.ts';
+import { ALL_TASKS_DONE } from '../lines.ts';
 import type { Paint } from '../look.ts';
 import { plain, statusName, taskName } from '../shapes.ts';
 import { Canvas, type Sheet, type Span } from './canvas.ts';
@@ -38,6 +39,7 @@ function headingOf(state: State): Span[][] {
   const title: Span[] = [
     [`${statusName(run.status)} · ${done}/${tasks.length} done · `, run.status === 'failed' ? 'error' : 'info'],
     [run.name, 'bold'],
+    [run.plan.tasksDone ? `  ${ALL_TASKS_DONE}` : '', 'signal'],
   ];
   if (state.details !== undefined && task)
     return [title, [marked(task, ''), [taskName(task), 'bold'], [`  ${progressOf(task)}`, toneOf(task)]], []];
@@ -88,7 +90,7 @@ function panelOf(state: State, room: number): Panel | undefined {
   if (!field) return undefined;
   const most = Math.max(Math.min(MAX_FIELD_LINES, Math.floor(height / 2)), 1);
   const { lines, cursor } = linesOfDraft(draftOf(state, field), Math.max(size.columns - 4, 2), most);
-  const title = sending ? 'Sending' : field.question ? 'Your answer' : 'Instructions for the running step';
+  const title = sending ? 'Sending' : field.question ? 'Your answer' : 'Instructions for this task';
   return { title: [title, field.question ? 'hold' : 'info'], lines: lines.map((line) => [[line]]), cursor };
 }
 
