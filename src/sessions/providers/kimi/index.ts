@@ -7,6 +7,7 @@ import { without } from '../variables.ts';
 import { accounts, findsConversation, homeIn } from './accounts.ts';
 import { answer, encode, readComposer, stash } from './input.ts';
 import { launch, MARKER } from './launch.ts';
+import { modelsIn } from './model.ts';
 import { salvage, saveSettings } from './shadow-home.ts';
 import { type KimiState, observe, stance } from './signals.ts';
 
@@ -17,6 +18,7 @@ export const kimi: Provider<KimiState> = {
   agent: {
     variables: /^(KIMI|MOONSHOT)_/,
     footprint: { marker: MARKER, scrub: (env) => without(env, LEAKED) },
+    models: (_ask, env) => modelsIn(homeIn(env), env),
     testedVersion: '2.11.1',
     skillFolders: (env) => ({
       user: [join(homeIn(env), 'skills'), inHome(env, SHARED_SKILLS)],
