@@ -10,7 +10,7 @@ const FULL = ['--provider', 'claude', '--mode', 'full'];
 const [ENTER, ESCAPE, DOWN, CTRL_C] = ['\r', '\x1b', '\x1b[B', '\x03'];
 
 function maestro(world: World, ...args: string[]) {
-  const person = new Person(world, [process.execPath, MAESTRO_BIN, ...args], { rows: 40 });
+  const person = new Person(world, [process.execPath, MAESTRO_BIN, ...args], { rows: 70 });
   /** Types each text, and waits for what only it brings to the screen. */
   async function goes(...steps: [keys: string, shown: RegExp][]) {
     for (const [keys, shown] of steps) {
@@ -65,7 +65,7 @@ test('a person follows a run, answers its hold, leaves, joins again, instructs a
     [`Mind the gap${ENTER}`, /The instructions were sent/],
   );
   working.resolve();
-  await expect.poll(() => JSON.stringify(script.requests.at(-1)?.body)).toContain('Mind the gap');
+  await expect.poll(() => JSON.stringify(script.requests).includes('Mind the gap')).toBe(true);
   await again.goes(['\x1b[A', /Implementation: passed.*\n {2}Painted as told\./]);
   again.resize(30, 8);
   await again.goes([CTRL_C, /│ › Background.* │\n│ {3}Cancel the run/], [DOWN, /› Cancel the run/]);

@@ -144,5 +144,6 @@ export function inRunWords(verbs: ToolCard[], argv: string[]): string[] {
   if (!standsForRun(verbs, lead)) return argv;
   refuseDashboard(argv);
   if (!argv.some((word) => nameOf(word) === '--plan')) return ['run', ...argv];
-  return ['plan', ...argv.map((word) => word.replace(/^--plan(?==|$)/, '--description'))];
+  if (argv.at(-1) === '--plan') throw new UsageError('--plan needs a description of what the plan is to achieve.');
+return ['plan', ...argv.map((word) => word.replace(/^--plan(?==|$)/, '--description'))];
 }

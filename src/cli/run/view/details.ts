@@ -48,7 +48,8 @@ function sectionsOf(state: State, task: Task, width: number): [heading: string, 
     ['Why', text(!task.question && task.reason, 'error')],
     [
       `Live output of session ${shortId(task.sessionId)}`,
-      output.split('\n').flatMap((line): Span[][] => (line.trim() ? [[[`  ${line}`]]] : [])),
+      // A line with no word in it is a rule or a gap of the agent's own layout.
+output.split('\n').flatMap((line) => text(/[\p{L}\p{N}]/u.test(line) && line.replace(/(?<=\S) {3,}/g, '  '))),
     ],
   ];
 }
