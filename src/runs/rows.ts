@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import { questionSchema } from '../sessions/model.ts';
 import { RUN_STATUSES, runSchema, TRIGGERS } from './model.ts';
+import { planRowSchema } from './plans/rows.ts';
 
 export const runRowSchema = z.object({
   id: z.string(),
@@ -21,6 +22,7 @@ export const runDetailSchema = runRowSchema.extend({
   exitCode: z.int().optional(),
   question: questionSchema.optional(),
   cwd: z.string(),
+  plan: planRowSchema.optional(),
   alsoKept: runSchema.shape.alsoKept.describe(
     'The worktrees of sessions that it opened, which held work when it ended.',
   ),

@@ -19,6 +19,7 @@ import { Trust } from '../base/workspaces.ts';
 import { Registry } from '../registry/registry.ts';
 import { BugReports } from '../runs/bug-report.ts';
 import { Engine } from '../runs/engine.ts';
+import { Plans } from '../runs/plans/plans.ts';
 import { Retention } from '../runs/retention.ts';
 import { Runs } from '../runs/runs.ts';
 import { Accounts } from '../sessions/accounts/accounts.ts';
@@ -40,6 +41,8 @@ import { Tree } from '../sessions/tree.ts';
 import { Viewers } from '../sessions/viewers.ts';
 import { Windows } from '../sessions/windows.ts';
 import { Worktrees } from '../sessions/worktrees/worktrees.ts';
+import { Prompts } from '../skills/prompts.ts';
+import { Skills } from '../skills/skills.ts';
 import { CATALOG } from '../tools/catalog.ts';
 import type { DaemonControl, Services } from '../tools/tool.ts';
 import { Callers } from './callers.ts';
@@ -108,7 +111,7 @@ export async function serveDaemon(home: Home, hosts: Hosts): Promise<void> {
   parts.accounts.start(sessions, swaps);
   const asking = new Asking(parts);
   new Notices(tree, questions, launcher);
-  const runParts = { ...parts, sessions, shelves };
+  const runParts = { ...parts, sessions, shelves, processes };
   const engine = new Engine(runParts);
   const runs = new Runs(runParts, engine);
   const secrets = new Secrets(home, () => engine.environments.login());
@@ -159,10 +162,13 @@ export async function serveDaemon(home: Home, hosts: Hosts): Promise<void> {
     viewers: new Viewers(parts, sessions),
     asking,
     runs,
+    plans: new Plans(runParts, engine),
     retention: new Retention(runParts, engine),
     bugReports: new BugReports(runParts, engine),
     automations,
     templates: new Templates(home.stateDir),
+    skills: new Skills({ ...parts, web, webCache }),
+    prompts: new Prompts(parts),
     daemon,
     catalog: CATALOG,
   };

@@ -2,14 +2,15 @@
 import { isAbsolute, normalize } from 'node:path';
 import * as z from 'zod';
 import { parseJson } from '../../base/lines.ts';
-import { stageIdOf } from '../../base/settings/stages.ts';
+import { ASSIGNMENTS, stageIdOf } from '../../base/settings/stages.ts';
 import { itemOf } from './items.ts';
 import { isBlank, type Line } from './lines.ts';
 import type { PlanTask } from './plan.ts';
 import { mistake, quoted } from './source.ts';
 
 const FIELD =
-  /^[*_]{0,2}(depends[\s_-]?on|depends|dependencies|blocked by|parent|steps|target|agents)[*_]{0,2}\s?:(?:[*_]{1,2}(?=\s|$))?(.*)$/i;
+  /^[*_]{0,2}(depends?[\s_-]?(?:up)?on|depends|dependencies|blocked by|parent|steps|target|agents)[*_]{0,2}\s?:(?:[*_]{1,2}(?=\s|$))?(.*)$/i;
+const WITHOUT_COLON = /^(depends on) (.+)$/i;
 const NONE = /^[_*(]{0,2}(none|nothing|n\/a|[-–—])[_*).]{0,3}$/i;
 
 type Name = 'dependsOn' | 'parent' | 'steps' | 'target' | 'agents';
@@ -27,7 +28,8 @@ interface Field {
 const bare = (text: string): string => text.replaceAll('`', '').trim();
 const listOf = (value: string, separator: RegExp): string[] =>
   value.split(separator).flatMap((item) => bare(item) || []);
-const namesIn = (value: string): string[] => (NONE.test(bare(value)) ? [] : listOf(value, /[,;&]|\sand\s/i));
+const namesIn = (value: string): string[] =>
+  NONE.test(bare(value)) ? [] : listOf(value.replace(/\([^()]*\)/g, ''), /[,;&]|\sand\s/i);
 
 function findId(given: string, ids: Ids): string | undefined {
   const name = given.toLowerCase();
@@ -46,7 +48,7 @@ function idsIn({ label, value, at }: Field, ids: Ids): string[] {
 
 function stepNamed(name: string, at: string): string {
   const id = stageIdOf(name);
-  if (id === 'planning') throw mistake(at, 'planning writes plans, and cannot be a step of a task.');
+  if (id && ASSIGNMENTS.includes(id)) throw mistake(at, `${id} is the workflow's own, and cannot be a step of a task.`);
   if (id) return id;
   throw mistake(at, `there is no step ${quoted(name)}. Choose from: implementation, testing, review, custom:<Name>.`);
 }
@@ -87,24 +89,27 @@ const READERS: { [Key in Name]: (field: Field, ids: Ids) => Fields[Key] } = {
   agents: agentsIn,
 };
 
-/** Away from the top of a task these words may begin a sentence, so the value must fit too. */
+/** Away from the top of a task and its other fields, these words may begin a sentence, so the value must fit too. */
 const FITS: Record<Name, (value: string, ids: Ids) => boolean> = {
   dependsOn: (value, ids) => value !== '' && namesIn(value).every((name) => findId(name, ids) !== undefined),
   parent: (value, ids) => findId(bare(value), ids) !== undefined,
-  steps: (value) => value !== '' && stepNamesIn(value).every(stageIdOf),
+  steps: (value) => value !== '' && stepNamesIn(value).some(stageIdOf),
   target: () => false,
   agents: (value) => bare(value).startsWith('{'),
 };
 
-function fieldIn(line: Line, atTop: boolean, ids: Ids): Field | undefined {
+function fieldIn(line: Line, amongFields: boolean, ids: Ids): Field | undefined {
   const item = itemOf(line);
-  const [, label, given = ''] =
-    (line.kind === 'text' && !item?.box && FIELD.exec(item?.text ?? line.text.trim())) || [];
+  const text = line.kind === 'text' && !item?.box ? (item?.text ?? line.text.trim()) : '';
+  const exact = FIELD.exec(text);
+  const [, label, given = ''] = exact ?? WITHOUT_COLON.exec(text) ?? [];
   if (!label) return undefined;
   const name = (/^(dep|blocked)/i.test(label) ? 'dependsOn' : label.toLowerCase()) as Name;
   const value = given.trim();
   // "Dependencies" may be packages, and a bare "Steps:" may head a list of things to do.
-  const isCertain = /^depends/i.test(label) || (atTop && name !== 'dependsOn' && (item !== undefined || value !== ''));
+  const isCertain =
+    (exact && /^depend(?!encies)/i.test(label)) ||
+    (amongFields && name !== 'dependsOn' && (item !== undefined || value !== ''));
   return isCertain || FITS[name](value, ids) ? { name, label, value, at: line.at } : undefined;
 }
 
@@ -124,17 +129,18 @@ export function readFields(lines: Line[], ids: Ids): { fields: Fields; places: M
   const fields: Fields = {};
   const places = new Map<Name, string>();
   const rest: Line[] = [];
-  let atTop = true;
+  let amongFields = true;
   for (const line of lines) {
-    const field = fieldIn(line, atTop, ids);
+    const field = fieldIn(line, amongFields, ids);
     if (!field) {
       rest.push(line);
-      atTop &&= isBlank(line) || line.kind === 'comment';
+      amongFields &&= isBlank(line) || line.kind === 'comment';
       continue;
     }
     const earlier = places.get(field.name);
     if (earlier) throw mistake(line.at, `this task has "${field.label}" already, at ${earlier}.`);
     places.set(field.name, line.at);
+    amongFields = true;
     const value = READERS[field.name](field, ids);
     if (value !== undefined) Object.assign(fields, { [field.name]: value });
   }

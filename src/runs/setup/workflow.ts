@@ -7,7 +7,7 @@ import type { SettingsFile } from '../../base/settings/file.ts';
 import type { Layers } from '../../base/settings/layers.ts';
 import { rootOf } from '../../base/settings/places.ts';
 import { RUN_SETTINGS } from '../../base/settings/runs.ts';
-import { hasEachOnce, type Stage, stageId } from '../../base/settings/stages.ts';
+import { ASSIGNMENTS, hasEachOnce, type Stage, stageId } from '../../base/settings/stages.ts';
 import type { SettingKey } from '../../base/settings/table.ts';
 import { assertUsableWith, type Choice, choicesIn, inheriting } from './executors.ts';
 import { prepareStepFiles, type StepTexts } from './step-files.ts';
@@ -101,7 +101,7 @@ export function withStageField(layers: Layers, id: string, field: keyof Choice, 
   const stages: Stage[] = configured.length > 0 ? configured : STANDARD_STAGES.map((each) => ({ id: each }));
   const old = stages.find((stage) => stage.id.toLowerCase() === id.toLowerCase());
   const value = (field === 'model' ? given : given.toLowerCase()) || undefined;
-  if (!old && id === 'planning') return [{ id, [field]: value }, ...stages];
+  if (!old && ASSIGNMENTS.includes(id)) return [...stages, { id, [field]: value }];
   if (!old) {
     const ids = stages.map((stage) => stage.id).join(', ');
     throw new MaestroError('not_found', `The workflow has no stage "${id}". It has: ${ids}.`);

@@ -1,10 +1,12 @@
 // OpenAI's Codex CLI.
+import { join } from 'node:path';
 import type { Environment } from '../../../base/home.ts';
 import { findProgram } from '../../../base/programs.ts';
 import type { Connector, Provider } from '../provider.ts';
+import { inHome, SHARED_SKILLS } from '../skill-folders.ts';
 import { without, withoutPathEntries } from '../variables.ts';
 import { accounts } from './accounts.ts';
-import { findsConversation } from './home.ts';
+import { codexHome, findsConversation } from './home.ts';
 import { answer, encode, readComposer, stash } from './input.ts';
 import { launch } from './launch.ts';
 import { models } from './models.ts';
@@ -29,6 +31,10 @@ export const codex: Provider<CodexState> = {
     possibleEfforts: ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max', 'ultra', 'persistent'],
     models,
     testedVersion: '0.177.4',
+    skillFolders: (env) => ({
+      user: [join(codexHome(env), 'skills'), inHome(env, SHARED_SKILLS)],
+      project: ['.codex/skills', SHARED_SKILLS],
+    }),
     statusApp: 'codex',
     // "/compact <words>" would go to the model as a prompt.
     compactTakesInstructions: false,

@@ -1,7 +1,9 @@
 // xAI's Grok Build.
+import { join } from 'node:path';
 import type { Environment } from '../../../base/home.ts';
 import { findProgram } from '../../../base/programs.ts';
 import type { Connector, Provider } from '../provider.ts';
+import { inHome, SHARED_SKILLS } from '../skill-folders.ts';
 import { without } from '../variables.ts';
 import { answer } from './answers.ts';
 import { encode } from './input.ts';
@@ -22,6 +24,8 @@ const LEAKED = new RegExp(
     .join('|'),
 );
 
+const BORROWED_SKILLS = [SHARED_SKILLS, '.claude/skills', '.cursor/skills'];
+
 const findGrok = (env: Environment): string =>
   findProgram('grok', env, 'Install Grok Build with "npm install -g @xai-official/grok".');
 
@@ -33,6 +37,13 @@ export const grok: Provider<GrokState> = {
     possibleEfforts: ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'],
     models: async (ask) => [...(await ask('models')).matchAll(/^ +[*-] (\S+)/gm)].map(([, id = '']) => ({ id })),
     testedVersion: '1.0.41',
+    skillFolders: (env) => ({
+      user: [
+        join(env.GROK_HOME || inHome(env, '.grok'), 'skills'),
+        ...BORROWED_SKILLS.map((path) => inHome(env, path)),
+      ],
+      project: ['.grok/skills', ...BORROWED_SKILLS],
+    }),
     compactTakesInstructions: true,
     stash,
     answer,

@@ -1,6 +1,8 @@
 // Moonshot's Kimi Code.
+import { join } from 'node:path';
 import { findProgram } from '../../../base/programs.ts';
 import type { Provider } from '../provider.ts';
+import { inHome, SHARED_SKILLS } from '../skill-folders.ts';
 import { without } from '../variables.ts';
 import { accounts, findsConversation, homeIn } from './accounts.ts';
 import { answer, encode, readComposer, stash } from './input.ts';
@@ -18,6 +20,10 @@ export const kimi: Provider<KimiState> = {
     footprint: { marker: MARKER, scrub: (env) => without(env, LEAKED) },
     models: (_ask, env) => modelsIn(homeIn(env), env),
     testedVersion: '2.11.1',
+    skillFolders: (env) => ({
+      user: [join(homeIn(env), 'skills'), inHome(env, SHARED_SKILLS)],
+      project: ['.kimi-code/skills', SHARED_SKILLS],
+    }),
     statusApp: 'kimi-code',
     compactTakesInstructions: true,
     accounts,

@@ -1,8 +1,10 @@
 // opencode: its ordinary TUI in the terminal, driven through the HTTP server that runs beside it.
+import { join } from 'node:path';
 import type { Environment } from '../../../base/home.ts';
 import { findProgram } from '../../../base/programs.ts';
 import type { Screen } from '../../terminal/protocol.ts';
 import type { ComposerState, Connector, Provider } from '../provider.ts';
+import { inHome, SHARED_SKILLS } from '../skill-folders.ts';
 import { without } from '../variables.ts';
 import { OpencodeConnection } from './connection.ts';
 import { launch } from './launch.ts';
@@ -14,6 +16,12 @@ const LEAKED = /^(OPENCODE=1|AGENT=1|OPENCODE_PID=\d+)$/;
 
 const findOpencode = (env: Environment): string =>
   findProgram('opencode', env, 'Install it with "npm install -g opencode-ai".');
+
+function borrowedSkills(env: Environment): string[] {
+  const isOff = (what: string): boolean => /^(true|1)$/i.test(env[`OPENCODE_DISABLE_${what}`] ?? '');
+  if (isOff('EXTERNAL_SKILLS')) return [];
+  return isOff('CLAUDE_CODE') || isOff('CLAUDE_CODE_SKILLS') ? [SHARED_SKILLS] : [SHARED_SKILLS, '.claude/skills'];
+}
 
 /** The composer has a bar on its left and a foot. Its last row names the agent and the model. */
 function readComposer({ rows }: Screen): ComposerState {
@@ -35,6 +43,13 @@ export const opencode: Provider<OpencodeState> = {
     // "opencode models" takes seconds, and downloads a catalog.
     models: (_ask, env) => modelsNamed(env).map((id) => ({ id })),
     testedVersion: '1.19.5',
+    skillFolders: (env) => ({
+      user: [
+        join(env.XDG_CONFIG_HOME || inHome(env, '.config'), 'opencode/skills'),
+        ...borrowedSkills(env).map((path) => inHome(env, path)),
+      ],
+      project: ['.opencode/skills', '.opencode/skill', ...borrowedSkills(env)],
+    }),
     // Only a server plugin can add any, and with one of those opencode does not start until npm has installed a package.
     compactTakesInstructions: false,
   },
