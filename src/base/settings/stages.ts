@@ -1,14 +1,17 @@
 // A workflow's stages, and their names.
 import * as z from 'zod';
 
-const BUILT_IN = new Map([
-  ['planning', 'planning'],
+/** These only say who does that work, and are never a task's steps. */
+export const ASSIGNMENTS = ['planning', 'repair', 'specialists', 'finalize'];
+
+const BUILT_IN = new Map<string, string>([
   ['implementation', 'implementation'],
   ['implement', 'implementation'],
   ['testing', 'testing'],
   ['tests', 'testing'],
   ['test', 'testing'],
   ['review', 'review'],
+  ...ASSIGNMENTS.map((id) => [id, id] as const),
 ]);
 
 /** A built-in stage in lower case, or `custom:Name`. Undefined if the name is neither. */
@@ -17,7 +20,7 @@ export function stageIdOf(name: string): string | undefined {
   return custom ? `custom:${custom}` : BUILT_IN.get(name.trim().toLowerCase());
 }
 
-export const STAGE_NAMES = 'planning, implementation, testing, review, custom:<Name>';
+export const STAGE_NAMES = [...new Set(BUILT_IN.values()), 'custom:Name'].join(', ');
 
 export const stageId = z
   .string()

@@ -6,7 +6,7 @@ import { mistake, quoted } from './source.ts';
 const SHELLS = /^(|sh|bash|zsh|shell|console|shell-?session|terminal|text|txt)$/;
 const NOTHING = /^[_*(]*(none|n\/a)\b/i;
 /** A command in backticks, perhaps after a label. */
-const SPAN = /^(?:[^`]{0,200}:[*_]{0,2}\s+|run\s+|\*\*)?(`{1,3})(?!`)(.*?[^`])\1(?!`)(.*)$/i;
+const SPAN = /^(?:[^`]{0,200}:[*_]{0,2}\s+|run\s+|\*\*)?(`{1,3})(?!`)(.*?[^`])\1(?!`)(.*)$/is;
 const REMARK = /^\**\s*([-–—#:(]|$)/;
 const LABEL_OR_RULE = /^([^`]*:\**|[-*_ ]+)$/;
 const CONTINUED = /(\\|&&|\|)$/;
@@ -26,19 +26,15 @@ function joinContinued(lines: string[]): string[] {
   return groups.map((group) => group.join('\n'));
 }
 
-/** A command a line, so that each one's failure counts. Only a real script stays in one piece. */
+/** A command a line, so that each one's failure counts. Lines that need one shell stay in one piece. */
 function commandsOfBlock(code: string): string[] {
   const all = joinContinued(code.split('\n').map((line) => line.trimEnd()));
   const prompted = all.filter((line) => line.startsWith('$ ')).map((line) => line.slice(2).trim());
   const lines = prompted.length > 0 ? prompted : all;
   if (lines.some((line) => OPENS_BLOCK.test(line) || hasOpenQuote(line)))
     return [`set -e\n${code.replace(/^\$ /gm, '').trimEnd()}`];
-  const first = lines.findIndex((line) => !PREPARES.test(line));
-  if (first === -1 || lines.slice(first).some((line) => PREPARES.test(line)))
-    return lines.length > 0 ? [lines.map((line) => `{ ${line}\n}`).join(' && ')] : [];
-  const preparation = lines.slice(0, first).map((line) => `${line} || exit\n`);
-  const commands = lines.slice(first);
-  return first > 0 ? [preparation.join('') + commands.map((line) => `{ ${line}\n}`).join(' && ')] : commands;
+  if (!lines.some((line) => PREPARES.test(line))) return lines;
+  return [lines.map((line) => (/[;#]|\|\||&$/.test(line) ? `{ ${line}\n}` : line)).join(' && ')];
 }
 
 function commandIn(line: Line): string | undefined {
