@@ -1,7 +1,7 @@
 // The settings of plan runs. Their aliases are the names that other plan runners' files use.
 import * as z from 'zod';
 import { MODES } from '../modes.ts';
-import { stagesSchema } from './stages.ts';
+import { STAGE_NAMES, stagesSchema } from './stages.ts';
 import type { Marks } from './table.ts';
 
 const shared = <Schema extends z.ZodType>(schema: Schema, meaning: string, marks: Marks = {}): Schema =>
@@ -40,8 +40,7 @@ const errorPatterns = (kind: string): z.ZodDefault<z.ZodArray<z.ZodString>> =>
 
 export const RUN_SETTINGS = {
   stages: shared(stagesSchema.default([]), "The stages of a task, and each one's executor, model and effort.", {
-    allowed:
-      'a list such as [{"id": "testing", "executor": "codex", "model": "...", "effort": "low"}], with each id once: planning, implementation, testing, review or custom:Name',
+    allowed: `a list such as [{"id": "testing", "executor": "codex", "model": "...", "effort": "low"}], with each id once: ${STAGE_NAMES}`,
   }),
   'runs.kind': shared(z.string().trim().toLowerCase().default(''), 'The agent for plans. Empty: the first installed.', {
     aliases: ['ai_provider'],

@@ -1,7 +1,7 @@
 // A specialist's instructions in Markdown, whose front matter may say who follows them.
 import * as z from 'zod';
 import { messageOf } from '../../base/errors.ts';
-import { liesIn, mistake, readText } from './source.ts';
+import { mistake, readText } from './source.ts';
 
 export interface AgentFile {
   instructions: string;
@@ -33,9 +33,7 @@ async function readHeader(lines: string[], path: string): Promise<Omit<AgentFile
   };
 }
 
-/** With `root`, a symbolic link may not lead out of that folder. */
-export async function readAgentFile(path: string, root?: string): Promise<AgentFile> {
-  if (root && !liesIn(root, path)) throw mistake(path, 'this leads out of the project.');
+export async function readAgentFile(path: string): Promise<AgentFile> {
   const lines = readText(path)
     .trimStart()
     .split(/\r\n?|\n/);
