@@ -37,7 +37,11 @@ function newFolder(name: SampleName, given: string | undefined, env: Environment
 }
 
 async function commitAll(folder: string, env: Environment): Promise<void> {
-  const git = new Git(folder, env, { settings: { 'init.defaultBranch': 'main', 'commit.gpgSign': 'false' } });
+  const git = new Git(folder, env, {
+    // The folder may lie in another repository.
+    env: { GIT_DIR: join(folder, '.git'), GIT_WORK_TREE: folder },
+    settings: { 'init.defaultBranch': 'main', 'commit.gpgSign': 'false' },
+  });
   await git.run(['init', '--quiet', '--template=']);
   for (const [key, value] of Object.entries(STAND_IN))
     if (!(await git.ask(['config', key]))) await git.run(['config', key, value]);
