@@ -101,7 +101,14 @@ describe('a plan', () => {
     [`${ONE}- Validation: \`npm test\``, /:3: .*would not run/],
     [`${ONE}### Task 2: Two\nx\n### Validation Commands\n- \`a\``, /:5: whose commands/],
     ...['###Task 2: Two', '**Task 2: Two**', 'Task 2: Two', '## Task 2: Two', '#### Task 2: Two', '## Task two: Two']
-      .concat('### Task 2 Two', '### Task: Two', '### Tsak 2: Two', '# Task 2: Two', '        ### Task 2: Two')
+      .concat(
+        '### Task 2 Two',
+        '### Task: Two',
+        '### Tsak 2: Two',
+        '\u200b### Task 2: Two',
+        '# Task 2: Two',
+        '        ### Task 2: Two',
+      )
       .map((line) => [`${ONE}\n${line}\n- [ ] more`, /plan.md:4: .* looks like a task/] as const),
     [`### Step 0: Prepare\n- [ ] first\n${ONE}`, /:1: .* looks like a task/],
   ])('%j is refused with its line', async (text, message) => {
@@ -234,7 +241,7 @@ describe('properties', () => {
   const style = fc.record({
     bom: fc.constantFrom('', '\uFEFF'),
     newline: fc.constantFrom('\n', '\r\n', '\r', '\n\n', '  \r\n'),
-    bullet: fc.constantFrom('-', '*', '+', '1.', '2)', '  -', '-\t'),
+    bullet: fc.constantFrom('-', '*', '+', '1.', '2)', '  -', '-\t', '-\u00a0'),
     bold: fc.constantFrom('', '**'),
     shout: fc.boolean(),
   });

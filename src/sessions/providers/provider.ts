@@ -226,17 +226,17 @@ export interface AccountSupport<State> {
   reportIn(state: State): { home?: string; windows?: Windows };
 }
 
-export interface ModelEntry {
-  id: string;
-  /** Absent where the agent does not tell. */
-  efforts?: string[];
-}
-
 /** Where an agent looks for skills. The first of each list is its own, which the fewest other agents read. */
 export interface SkillFolders {
   user: string[];
   /** Relative to the project. */
   project: string[];
+}
+
+export interface ModelEntry {
+  id: string;
+  /** Absent where the agent does not tell. */
+  efforts?: string[];
 }
 
 export interface Agent<State> {
