@@ -41,7 +41,9 @@ export const textOf = (lines: Line[]): string =>
 function split(text: string, name: string): Line[] {
   const lines: Line[] = [];
   const start = text.startsWith('\uFEFF') ? 1 : 0;
-  for (const { 1: content = '', index } of text.slice(start).matchAll(/([^\r\n]*)(?:\r\n?|\n|$)/g)) {
+  // Text that is pasted from a page or a word processor has no-break spaces.
+  const plain = text.slice(start).replaceAll('\u00a0', ' ');
+  for (const { 1: content = '', index } of plain.matchAll(/([^\r\n]*)(?:\r\n?|\n|$)/g)) {
     lines.push({ text: content, offset: start + index, at: `${name}:${lines.length + 1}`, kind: 'text' });
     if (lines.length > MAX_LINES)
       throw new MaestroError('limit_exceeded', `${name} has more than ${MAX_LINES} lines, the limit. Split it.`);

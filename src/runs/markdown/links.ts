@@ -51,6 +51,6 @@ export function linkedTasks({ body, tasks }: Sections, place: Place, linesOf: Li
     if (!task) return refuse('must begin "# Task <id>: <title>"');
     if (!box) throw mistake(link.at, `${quoted(target)} is a task. Put [ ] before its link, or take the bullet away.`);
     seen.add(path);
-    return [{ ...task, path, link, boxes: [box] }];
+    return [{ ...task, path, link, offset: link.offset, boxes: [box] }];
   });
 }

@@ -73,10 +73,7 @@ export async function parsePlan(text: string, path: string, root = rootOf(path))
   const lines = linesOf(text, name);
   const sections = sectionsOf(lines);
   const linked = linkedTasks(sections, place, linesOf);
-  const order = new Map(lines.map(({ at }, index) => [at, index]));
-  const positionOf = (task: TaskSection | LinkedTask): number =>
-    order.get('link' in task ? task.link.at : task.at) ?? 0;
-  const all = [...sections.tasks, ...linked].sort((a, b) => positionOf(a) - positionOf(b));
+  const all = [...sections.tasks, ...linked].sort((a, b) => a.offset - b.offset);
   if (all.length === 0) {
     const near = lines.find(({ kind, text }) => kind !== 'code' && /^(###|\W{0,8}(task\s?\d|\[ \]))/i.test(text));
     throw mistake(near?.at ?? `${name}:1`, 'the plan has no task. Begin each with "### Task <id>: <title>".');
