@@ -5,7 +5,7 @@ import type { CallSettings, Field, Reply, ToolCard } from '../base/client/contra
 import { MaestroError } from '../base/errors.ts';
 import type { Home } from '../base/home.ts';
 import { UsageError } from './arguments.ts';
-import { printError } from './output.ts';
+import { printError, switchColourOff } from './output.ts';
 import { mayBeRun } from './run/words.ts';
 
 const FLAGS_AS_VERBS = new Map([
@@ -36,6 +36,7 @@ export function takeConfigFlags(argv: string[]): string[] {
     const [name, attached] = split(word);
     const verb = rest.length === 0 && FLAGS_AS_VERBS.get(name);
     if (verb) rest.push(...verb, ...(attached === undefined ? [] : [attached]));
+    else if (word === '--no-color') switchColourOff();
     else if (name === '--set' || name === '--config-dir') {
       const value = attached ?? (words[0]?.startsWith('--') ? undefined : words.shift());
       if (!value) throw new UsageError(`${name} needs a value.`);

@@ -94,7 +94,7 @@ ${groups.join('\n\n')}
 "maestro --plan <description>" has a plan written.
 "maestro help <verb>" explains a verb, and "maestro help --all" every one.
 "maestro help <words>" searches the manual.
-Before a verb, for that call: --set <key>=<value>, --config-dir <dir>.
+Before a verb, for that call: --set <key>=<value>, --config-dir <dir>, --no-color.
 Exit codes: 0 done, 1 failed, 2 wrong usage, 3 a wait that did not match.`;
 }
 

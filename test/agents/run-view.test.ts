@@ -148,3 +148,36 @@ test('piped, a run prints lines, waits at a hold, shows what failed and exits 1'
   const status = await world.cli(['--status']);
   expect([status.code, JSON.parse(status.stdout).status]).toEqual([1, 'failed']);
 });
+
+test('piped, ALL_TASKS_DONE comes before the reviews, in the colour of the settings', async () => {
+  const { world, step } = await planWorld({
+    'plan.md': '# Plan: Hello\n\n### Task 1: Greet\n- [ ] It greets\n',
+    '.maestro/config': 'color_signal = #010203\n',
+  });
+  step('1', 'implementation', [sh('echo hello > hello.txt'), finish()]);
+  step('review', 'review', [{ before: NEVER }]);
+  const command = `FORCE_COLOR=1 "$0" "$1" plan.md ${FULL.join(' ')} | cat`;
+  const person = new Person(world, ['sh', '-c', command, process.execPath, MAESTRO_BIN]);
+  await person.sees(/completed, commit \w+\n\[.*\] ALL_TASKS_DONE\n\[.*\] Review: review started/);
+  expect(person.received).toContain('\x1b[38;2;1;2;3mALL_TASKS_DONE');
+  person.type(CTRL_C);
+  await person.sees(/Run \w+ goes on/);
+  expect((await world.json(['run', '--background'])).status).toBe('running');
+});
+
+test('a sample runs in a folder of its own, with the chosen model', async () => {
+  const { world, script } = await planWorld({});
+  script.on('Task ', { before: NEVER });
+  const run = await world.json([
+    'sample',
+    '--provider',
+    'claude',
+    '--model',
+    'sonnet',
+    '--folder',
+    '../try',
+    '--background',
+  ]);
+  expect(run.cwd).toBe(`${world.scratch.home}/try`);
+  expect((await script.seen('step implementation:')).body.model).toContain('sonnet');
+});

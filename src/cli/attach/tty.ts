@@ -1,5 +1,6 @@
 // The person's terminal: taken over while they are attached, and given back however the process ends.
 import { spawnSync } from 'node:child_process';
+import type { EventEmitter } from 'node:events';
 import { constants } from 'node:os';
 import { MAX_SIZE, type Size } from '../../base/client/viewing.ts';
 import { RESET_TERMINAL } from '../../base/terminal-modes.ts';
@@ -24,8 +25,8 @@ export class Tty {
   undo: string | undefined;
   readonly #listener: TtyListener;
   readonly #reader: KeyReader;
-  /** Takes off the listeners that would be in the way of a prompt, or of another Tty. */
-  #release = (): void => {};
+  /** Its listeners would be in the way of a prompt, or of another Tty. */
+  readonly #releases: (() => void)[] = [];
   #taken = false;
   #restored = false;
 
@@ -34,7 +35,7 @@ export class Tty {
       throw new UsageError('attach needs a terminal for its input and its output. Without one, use "read" and "send".');
     this.#listener = listener;
     this.#reader = new KeyReader((keys) => listener.keys(keys));
-    process.stdout.on('resize', () => listener.disturbed());
+    this.#on(process.stdout, 'resize', () => listener.disturbed());
   }
 
   get size(): Size {
@@ -63,7 +64,12 @@ export class Tty {
     this.#restored = true;
     this.#reader.stop();
     process.stdin.setRawMode(false).setEncoding('utf8').pause();
-    this.#release();
+    for (const release of this.#releases) release();
+  }
+
+  #on<Value>(source: EventEmitter, event: string, listener: (value: Value) => void): void {
+    source.prependListener(event, listener);
+    this.#releases.push(() => source.off(event, listener));
   }
 
   #take(): void {
@@ -75,22 +81,17 @@ export class Tty {
     };
     this.#taken = true;
     // Ahead of the listener that prints the error, which would otherwise vanish with the alternate screen.
-    process.prependListener('uncaughtException', () => this.restore()).on('exit', () => this.restore());
-    for (const signal of ENDING_SIGNALS) process.on(signal, leave);
-    for (const stream of [stdin, stdout]) stream.on('error', () => leave('SIGHUP'));
-    process.on('SIGCONT', () => {
-      if (this.#restored) return;
+    for (const event of ['uncaughtException', 'exit']) this.#on(process, event, () => this.restore());
+    for (const signal of ENDING_SIGNALS) this.#on(process, signal, leave);
+    for (const stream of [stdin, stdout]) this.#on(stream, 'error', () => leave('SIGHUP'));
+    this.#on(process, 'SIGCONT', () => {
       this.#makeRaw();
       this.#listener.disturbed();
     });
     this.#makeRaw();
-    const read = (bytes: string): void => this.#reader.push(bytes);
-    stdin.setEncoding('latin1').on('data', read).resume();
-    this.#release = () => {
-      stdin.off('data', read);
-      for (const signal of ENDING_SIGNALS) process.off(signal, leave);
-    };
-    stdin.once('end', () => leave('SIGHUP'));
+    this.#on(stdin, 'data', (bytes: string) => this.#reader.push(bytes));
+    this.#on(stdin, 'end', () => leave('SIGHUP'));
+    stdin.setEncoding('latin1').resume();
     stdout.write(SAVE_TITLE);
   }
 

@@ -33,7 +33,10 @@ function readAnswer(prompt: string): Promise<string> {
       lines.push(line);
       if (!pasting) resolve(lines.join('\n').trim());
     });
-    reader.on('close', () => reject(new MaestroError('interrupted', 'Cancelled.')));
+    reader.on('close', () => {
+      if (lines.length === 0) stderr.write('\n');
+      reject(new MaestroError('interrupted', 'Cancelled.'));
+    });
   }).finally(() => {
     stdin.off('keypress', notePaste);
     stderr.write(STOP_MARKING);

@@ -1,7 +1,6 @@
 // The command lines of plan runs: their verbs, the flags that no tool has, and the forms that need no verb.
 import type { Field, ToolCard } from '../../base/client/contract.ts';
 import { kebab, UsageError } from '../arguments.ts';
-import { switchColourOff } from '../output.ts';
 
 const flag = (name: string, type: Field['type'], description: string, more?: Partial<Field>): Field => ({
   name,
@@ -133,10 +132,7 @@ function refuseDashboard(words: string[]): void {
 /** Gives `maestro plan.md`, `maestro --review` and `maestro --plan <description>` their verbs. */
 export function inRunWords(verbs: ToolCard[], argv: string[]): string[] {
   const [first = '', ...others] = argv;
-  if (first === '--no-color') {
-    switchColourOff();
-    return inRunWords(verbs, others);
-  }
+
   if (first === 'init')
     return argv.map((word, at) => (word === '--template' && /^-|^$/.test(argv[at + 1] ?? '') ? '--template=' : word));
   if (first === 'run') refuseDashboard(others);
@@ -145,5 +141,5 @@ export function inRunWords(verbs: ToolCard[], argv: string[]): string[] {
   refuseDashboard(argv);
   if (!argv.some((word) => nameOf(word) === '--plan')) return ['run', ...argv];
   if (argv.at(-1) === '--plan') throw new UsageError('--plan needs a description of what the plan is to achieve.');
-return ['plan', ...argv.map((word) => word.replace(/^--plan(?==|$)/, '--description'))];
+  return ['plan', ...argv.map((word) => word.replace(/^--plan(?==|$)/, '--description'))];
 }

@@ -49,7 +49,7 @@ function sectionsOf(state: State, task: Task, width: number): [heading: string, 
     [
       `Live output of session ${shortId(task.sessionId)}`,
       // A line with no word in it is a rule or a gap of the agent's own layout.
-output.split('\n').flatMap((line) => text(/[\p{L}\p{N}]/u.test(line) && line.replace(/(?<=\S) {3,}/g, '  '))),
+      output.split('\n').flatMap((line) => text(/[\p{L}\p{N}]/u.test(line) && line.replace(/(?<=\S) {3,}/g, '  '))),
     ],
   ];
 }
