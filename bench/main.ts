@@ -8,6 +8,7 @@ import { attachRows } from './attach.ts';
 import { automationRows } from './automations.ts';
 import { fleetRows } from './fleet.ts';
 import type { Row } from './measure.ts';
+import { planRows } from './plans.ts';
 import { restRows } from './rest.ts';
 import { serverRows } from './servers.ts';
 import { shellRows } from './shell.ts';
@@ -45,6 +46,7 @@ try {
   if (wanted('timeline')) print(await timelineRows());
   if (wanted('servers')) print(await serverRows());
   if (wanted('skills')) print(await skillRows());
+  if (wanted('plans')) print(await planRows());
   if (wanted('automations')) print(await automationRows());
 } finally {
   await world.close();

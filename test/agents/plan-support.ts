@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { onTestFailed } from 'vitest';
 import { agentWorld } from './support.ts';
 
 export const sh = (command: string) => ({ shell: { command } });
@@ -32,6 +33,8 @@ export async function planWorld(files: Record<string, string>) {
   git('add', '--all');
   git('commit', '--quiet', '--message=Start');
   const call = (tool: string, input: object = {}) => world.json(['call', tool, JSON.stringify(input)]);
+  let seen: unknown;
+  onTestFailed(() => console.log('The run as it was last seen:', JSON.stringify(seen)));
   /** Resolves with the run once it is as wanted, with all of its tasks. */
   async function until(run: string, wanted: (state) => unknown) {
     const tasks = {};
@@ -39,6 +42,7 @@ export async function planWorld(files: Record<string, string>) {
       const reply = await mcp.call('runs_follow', { run, cursor });
       for (const task of reply.tasks) tasks[task.id] = task;
       const state = { ...reply, tasks };
+      seen = state;
       if (wanted(state)) return state;
       if (reply.endedAt) throw new Error(`The run has ended: ${reply.report}`);
       cursor = reply.cursor;

@@ -129,7 +129,7 @@ test('a run in a worktree leaves a dirty checkout alone, takes an uncommitted pl
   step('1', 'implementation', [sh(`touch done; ${tick('done')}`)]);
   step('finalize', 'finalize', [sh('touch CHANGELOG.md')]);
   const { status, worktree } = await run({ worktree: true });
-  expect([status, worktree.kept]).toEqual(['completed', expect.stringMatching(/^It has 2 commits[^;]*$/)]);
+  expect([status, worktree.kept]).toEqual(['completed', expect.stringMatching(/^It has 2 unmerged commits[^;]*$/)]);
   expect(git('diff', '--name-only', 'main', `origin/${worktree.branch}`).split('\n')).toEqual(['CHANGELOG.md', 'done']);
   expect([read('plan.md'), read('README.md'), read('done')]).toEqual([plan, 'Mine.\n', undefined]);
   expect(runs(Number(readFileSync(pidFile, 'utf8')))).toBe(false);
@@ -259,10 +259,16 @@ test("each step has its own agent, model and instructions, and an agent's error 
   const first = await run({ provider: undefined });
   expect(first.tasks).toMatchObject({
     a: { status: 'completed' },
-    b: { status: 'failed' },
+    b: { status: 'failed', steps: [{ verdict: 'error' }] },
     c: { reason: expect.stringContaining('"out of credit"') },
   });
-  expect(sessions()).toEqual(['a implementation', 'a custom:Fact check', 'b implementation', 'c implementation']);
+  // Claude Code tries a refused request again in other forms.
+  expect([...new Set(sessions())]).toEqual([
+    'a implementation',
+    'a custom:Fact check',
+    'b implementation',
+    'c implementation',
+  ]);
   expect([promptOf('a', 'implementation'), promptOf('a', 'custom:Fact check')]).toEqual([
     expect.stringContaining('Be careful.'),
     expect.stringContaining('Check each fact.'),
