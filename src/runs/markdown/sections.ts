@@ -11,6 +11,8 @@ const VALIDATION = /^[^\p{L}]{0,8}validation[ -]commands?( ?\(.*\))?:?$/iu;
 const LIKE_VALIDATION = /^[^\p{L}]{0,8}(\p{L}+ )?(validat|(verif\p{L}+|tests?|check) commands)/iu;
 const LIKE_TASK =
   /^\s{0,12}(#{0,6})\s?[*_]{0,2}(?:tasks?|tsak|taks|iteration)\s?#?(\d[\w.-]*?|[\w-]+(?=:))(?:\.?\s|[:*]|$)/i;
+/** Colour codes, and characters of no width. */
+const UNSEEN = /^(\x1b\[[\d;]*m|\p{Cf})+/u;
 const VALIDATION_LABEL = /^#{0,6}\s?[*_]{0,2}validation( commands?[*_:]{0,5}(\s*`|$)|[*_:]{1,5}\s*`[^`]+`$)/i;
 
 export interface Part {
@@ -23,6 +25,8 @@ export interface TaskSection extends Part {
   id: string;
   title: string;
   at: string;
+  /** Of its heading, or of the link to it. */
+  offset: number;
 }
 
 export interface Sections extends Part {
@@ -89,7 +93,7 @@ function assertNoStrays(lines: Line[], tasks: TaskSection[], level: number): voi
     if (line.kind === 'text' && VALIDATION_LABEL.test(itemOf(line)?.text ?? line.text.trim()))
       throw mistake(line.at, 'these commands would not run. Put them under a heading "Validation Commands".');
     if (tasks.length === 0 || (line.kind !== 'text' && line.heading?.level !== level)) continue;
-    const [all, hashes, id = ''] = LIKE_TASK.exec(line.text) ?? [];
+    const [all, hashes, id = ''] = LIKE_TASK.exec(line.text.replace(UNSEEN, '')) ?? [];
     const standsOut = hashes || (/^\d/.test(id) && (all?.endsWith(':') || line.text.startsWith('**')));
     const isKnown = ids.has(id.toLowerCase()) || (!hashes && ids.has(id.replace(/\..*/, '')));
     if (all && standsOut && !isKnown) throw notATask(line, level);
@@ -112,7 +116,7 @@ export function sectionsOf(lines: Line[]): Sections {
     if (chunk.level < level || chunk.level <= Math.min(level, 2)) task = undefined;
     if (validation && (chunk.level <= validation.level || chunk.task)) validation = undefined;
     if (chunk.task && chunk.level === level) {
-      task = { ...chunk.task, at: head.at, body: chunk.lines, validation: [] };
+      task = { ...chunk.task, at: head.at, offset: head.offset, body: chunk.lines, validation: [] };
       plan.tasks.push(task);
     } else if (VALIDATION.test(text)) {
       validation = { level: chunk.level, lines: [head, ...chunk.lines] };
@@ -140,7 +144,7 @@ export function sectionsOf(lines: Line[]): Sections {
 export function sectionOfTaskFile(lines: Line[]): TaskSection | undefined {
   const [first, ...chunks] = chunksOf(lines).chunks;
   if (!first?.task) return undefined;
-  const task: TaskSection = { ...first.task, at: first.head.at, body: first.lines, validation: [] };
+  const task: TaskSection = { ...first.task, at: first.head.at, offset: 0, body: first.lines, validation: [] };
   for (const chunk of chunks) {
     if (VALIDATION.test(chunk.text)) task.validation.push([chunk.head, ...chunk.lines]);
     else if (chunk.task && chunk.level <= first.level) throw mistake(chunk.head.at, 'a task file holds one task.');
