@@ -68,7 +68,8 @@ export class Tty {
   }
 
   #on<Value>(source: EventEmitter, event: string, listener: (value: Value) => void): void {
-    source.prependListener(event, listener);
+    // Ahead of the listener that prints the error, which would otherwise vanish with the alternate screen.
+    source[event === 'uncaughtException' ? 'prependListener' : 'on'](event, listener);
     this.#releases.push(() => source.off(event, listener));
   }
 
@@ -80,7 +81,6 @@ export class Tty {
       process.removeAllListeners(signal).kill(process.pid, constants.signals[signal]);
     };
     this.#taken = true;
-    // Ahead of the listener that prints the error, which would otherwise vanish with the alternate screen.
     for (const event of ['uncaughtException', 'exit']) this.#on(process, event, () => this.restore());
     for (const signal of ENDING_SIGNALS) this.#on(process, signal, leave);
     for (const stream of [stdin, stdout]) this.#on(stream, 'error', () => leave('SIGHUP'));
