@@ -114,7 +114,8 @@ export class Attempt {
       const pattern = run.plan.setup.programs[spec.kind]?.errorPatterns.find((each) =>
         text.toLowerCase().includes(each.toLowerCase()),
       );
-      if (outcome === 'failed' || pattern)
+      // A turn also counts as failed when its agent has reported that.
+      if ((outcome === 'failed' && report?.outcome !== 'failed') || pattern)
         return { verdict: 'error', text: pattern ? `Its reply has "${pattern}": ${text}` : text };
       const verdict = report?.outcome === 'failed' ? 'failed' : 'passed';
       return { verdict, text: report?.summary || text, ...(verdict === 'passed' && (await judge?.(report))) };

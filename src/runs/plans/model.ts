@@ -34,9 +34,9 @@ export const choicesSchema = z.object({
 export type Choices = z.infer<typeof choicesSchema>;
 
 const assignmentSchema = z.object({
-  kind: z.string().optional(),
-  model: z.string().optional(),
-  effort: z.string().optional(),
+  executor: z.string().nullish(),
+  model: z.string().nullish(),
+  effort: z.string().nullish(),
 });
 
 export type Assignment = z.infer<typeof assignmentSchema>;
@@ -51,7 +51,7 @@ const setupSchema = z.object({
   atOnce: z.int(),
   /** The steps of a task that names none. */
   steps: z.array(z.string()),
-  usual: assignmentSchema.required({ kind: true }),
+  usual: assignmentSchema,
   byStage: z.record(z.string(), assignmentSchema),
   chosen: assignmentSchema,
   mode: z.enum(MODES),

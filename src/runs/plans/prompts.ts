@@ -22,6 +22,7 @@ import testing from '../prompts/testing.md';
 import tests from '../prompts/tests.md';
 import { filled } from '../templates.ts';
 import type { PlanState } from './model.ts';
+import { TASK_STAGES } from './setup.ts';
 
 const TEXTS = new Map(
   Object.entries({
@@ -61,13 +62,7 @@ function fenced(text: string | undefined): string {
 
 export function promptOf(plan: PlanState, task: WorkTask, stage: string, brief: Brief, planFile = ''): string {
   const { id, title, work, steps } = task;
-  const values = {
-    plan: planFile,
-    steps: plan.setup.steps
-      .concat('review')
-      .filter((each, index, all) => all.indexOf(each) === index)
-      .join(', '),
-  };
+  const values = { plan: planFile, steps: [...new Set([...plan.setup.steps, ...TASK_STAGES])].join(', ') };
   const orders = brief.prompts.map((name) =>
     filled(TEXTS.get(name) ?? custom, { ...values, name: name.replace(/^custom:/i, '') }),
   );

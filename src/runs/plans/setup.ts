@@ -4,19 +4,17 @@ import type { Environment } from '../../base/home.ts';
 import { wordsIn } from '../../base/programs.ts';
 import type { Layers } from '../../base/settings/layers.ts';
 import { findKey } from '../../base/settings/names.ts';
-import { byKind, firstInstalledAgent, installedAgents, PROVIDERS } from '../../sessions/providers/index.ts';
+import { ASSIGNMENTS } from '../../base/settings/stages.ts';
+import { AGENTS, byKind, installedAgents, PROVIDERS } from '../../sessions/providers/index.ts';
 import { assertSupported } from '../../sessions/sessions.ts';
 import type { Plan } from '../markdown/plan.ts';
+import { inheriting } from '../setup/executors.ts';
 import type { AgentSpec, Assignment, Choices, Setup } from './model.ts';
 import { workflowNamed } from './workflows.ts';
 
 export const TASK_STAGES = ['implementation', 'testing', 'review'];
-/** These only say who does that work. */
-const OTHER_STAGES = ['planning', 'repair', 'specialists', 'finalize'];
 const IDLE_ITERATIONS = 3;
 const LEAST_REVIEW_ROUNDS = 3;
-
-export const keyOfStage = (id: string): string => id.toLowerCase().replace(/^tests?$/, 'testing');
 
 function workflowFor(plan: Plan | undefined, choices: Choices, settings: Layers): Setup['workflow'] {
   const wanted = choices.workflow ?? (choices.review ? 'reviews' : settings.get('runs.workflow'));
@@ -43,9 +41,7 @@ export function setupFor(plan: Plan | undefined, choices: Choices, settings: Lay
   const workflow = workflowFor(plan, choices, settings);
   const { steps, repairs } = workflowNamed(workflow);
   const stages = settings.get('stages');
-  const ownSteps = stages
-    .map(({ id }) => (/^custom:/i.test(id) ? id : keyOfStage(id)))
-    .filter((id) => !OTHER_STAGES.includes(id));
+  const ownSteps = stages.map(({ id }) => id).filter((id) => !ASSIGNMENTS.includes(id));
   // Tasks that do not say what they depend on were written to run in order, whatever the settings prefer.
   const parallel = choices.parallel ?? (settings.get('execution.mode') === 'parallel' && (plan?.declaresOrder ?? true));
   const iterations = choices.maxIterations ?? settings.get('runs.maxIterations');
@@ -60,19 +56,14 @@ export function setupFor(plan: Plan | undefined, choices: Choices, settings: Lay
     steps: workflow === 'stages' && ownSteps.length > 0 ? ownSteps : steps,
     usual: {
       // A preview needs no agent, and a run says which one it lacks.
-      kind:
-        settings.get('runs.kind') ||
-        (installedAgents(env)[0] ?? PROVIDERS.find(({ agent }) => agent) ?? firstInstalledAgent(env)).kind,
-      model: settings.get('runs.model') || undefined,
-      effort: settings.get('runs.effort') || undefined,
+      executor: settings.get('runs.kind') || (installedAgents(env)[0] ?? AGENTS[0])?.kind,
+      model: settings.get('runs.model'),
+      effort: settings.get('runs.effort'),
     },
     byStage: Object.fromEntries(
-      stages.map(({ id, executor, model, effort }) => [
-        keyOfStage(id),
-        { kind: executor || undefined, model: model || undefined, effort: effort || undefined },
-      ]),
+      stages.map(({ id, executor, model, effort }) => [id.toLowerCase(), { executor, model, effort }]),
     ),
-    chosen: { kind: choices.provider, model: choices.model, effort: choices.effort },
+    chosen: { executor: choices.provider, model: choices.model, effort: choices.effort },
     mode: choices.mode ?? settings.get('runs.mode'),
     modeIsDefault: !choices.mode && settings.sourceOf('runs.mode') === 'default',
     programs: programsIn(settings),
@@ -89,18 +80,12 @@ export function setupFor(plan: Plan | undefined, choices: Choices, settings: Lay
   };
 }
 
-/** A model or an effort belongs to the kind that it was chosen for. */
-function over(under: Setup['usual'], { kind = under.kind, model, effort }: Assignment = {}): Setup['usual'] {
-  return kind === under.kind
-    ? { kind, model: model ?? under.model, effort: effort ?? under.effort }
-    : { kind, model, effort };
-}
-
 /** `own` is what the task's agent file says. */
 export function specFor(setup: Setup, stage: string, own?: Assignment): AgentSpec {
   const { usual, byStage, chosen, programs, mode, modeIsDefault } = setup;
-  const layers = [byStage.planning, byStage[keyOfStage(stage)], own, chosen];
-  const spec = layers.reduce<Setup['usual']>(over, usual);
+  const layers = [byStage.planning, byStage[stage.toLowerCase()], own, chosen];
+  const { executor, model, effort } = layers.reduce<Assignment>((base, layer) => inheriting(layer, base), usual);
+  const spec = { kind: executor ?? '', model: model ?? undefined, effort: effort ?? undefined };
   const provider = byKind(PROVIDERS, spec.kind);
   if (!provider.agent)
     throw new MaestroError('invalid_input', `A plan's steps need an agent, and ${spec.kind} is none.`);

@@ -1,25 +1,33 @@
 // Makes a run's tasks from a plan, and carries over what an earlier attempt has done.
 import { createHash } from 'node:crypto';
-import { existsSync, readFileSync, realpathSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { existsSync, realpathSync } from 'node:fs';
+import { relative, resolve } from 'node:path';
 import { MaestroError } from '../../base/errors.ts';
 import { isInside } from '../../base/workspaces.ts';
 import { readAgentFile } from '../markdown/agent-file.ts';
 import type { Plan, PlanTask } from '../markdown/plan.ts';
+import { readText } from '../markdown/source.ts';
 import type { WorkTask } from '../model.ts';
+import { stepFileOf } from '../setup/step-files.ts';
 import { type Assignment, ORCHESTRATOR, type Setup, type Stage, type Work } from './model.ts';
-import { keyOfStage, specFor, TASK_STAGES } from './setup.ts';
+import { specFor, TASK_STAGES } from './setup.ts';
 import { laterId, workflowNamed } from './workflows.ts';
-
-const STEP_FOLDERS = ['.maestro/steps', '.maestrun/steps'];
-
-const UNTOUCHED = { boxes: [], dependsOn: [], validation: [], instructions: '', status: 'pending', from: 0 } as const;
 
 const taskOf = (id: string, title: string, work: Pick<Work, 'phase' | 'stages'> & Partial<Work>): WorkTask => ({
   id,
   title,
   steps: [],
-  work: { ...UNTOUCHED, boxes: [], dependsOn: [], validation: [], passed: [], told: [], ...work },
+  work: {
+    instructions: '',
+    status: 'pending',
+    from: 0,
+    boxes: [],
+    dependsOn: [],
+    validation: [],
+    passed: [],
+    told: [],
+    ...work,
+  },
 });
 
 /** Tells whether a task is still the one that was done. */
@@ -41,26 +49,25 @@ class Guides {
   }
 
   ofStep(id: string): string[] {
-    const slug = keyOfStage(id)
-      .replace(/^custom:/, '')
-      .replace(/[^\p{L}\p{N}]+/gu, '-')
-      .replace(/^-|-$/g, '');
-    if (!this.#steps.has(slug)) {
-      const found = STEP_FOLDERS.map((folder) => join(folder, `${slug}.md`)).find((path) =>
-        existsSync(join(this.#root, path)),
-      );
-      if (found)
-        this.texts[found] = new TextDecoder().decode(readFileSync(this.#inside(found, `The step ${id}`))).trim();
-      this.#steps.set(slug, found ? [found] : []);
+    if (!this.#steps.has(id)) {
+      const file = stepFileOf(this.#root, id);
+      const path = file && relative(this.#root, file);
+      if (path) this.texts[path] = readText(this.#inside(path, `The step ${id}`), path).trim();
+      this.#steps.set(id, path ? [path] : []);
     }
-    return this.#steps.get(slug) ?? [];
+    return this.#steps.get(id) ?? [];
   }
 
   async ofAgent(path: string, at: string): Promise<Assignment> {
     if (!this.#agents.has(path)) {
-      const { instructions, ...assignment } = await readAgentFile(this.#inside(path, `${at}: the agent`));
+      const {
+        instructions,
+        kind: executor,
+        model,
+        effort,
+      } = await readAgentFile(this.#inside(path, `${at}: the agent`));
       this.texts[path] = instructions;
-      this.#agents.set(path, assignment);
+      this.#agents.set(path, { executor, model, effort });
     }
     return this.#agents.get(path) ?? {};
   }
@@ -82,7 +89,7 @@ async function stagesOf({ steps, agents = {}, at }: PlanTask, setup: Setup, guid
         'invalid_input',
         `${at}: there is no step "${id}". Use ${[...known].join(', ')} or custom:Name.`,
       );
-    const [, file] = Object.entries(agents).find(([step]) => keyOfStage(step) === keyOfStage(id)) ?? [];
+    const [, file] = Object.entries(agents).find(([step]) => step.toLowerCase() === id.toLowerCase()) ?? [];
     const own = file ? await guides.ofAgent(file, at) : undefined;
     stages.push({ id, spec: specFor(setup, id, own), guides: [...guides.ofStep(id), ...(file ? [file] : [])] });
   }
