@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ResourceUpdatedNotificationSchema } from '@modelcontextprotocol/sdk/types.js';
-import { onTestFinished, type TestContext } from 'vitest';
+import { afterAll, onTestFinished, type TestContext } from 'vitest';
 import { type Mcp, World } from '../fixtures/world.ts';
 
 /** Property tests fail the same way every time. */
@@ -28,6 +28,13 @@ export function newWorld(context?: TestContext) {
   return world;
 }
 
+/** For the tests of a file that neither mind other sessions nor change the settings, which spares each a daemon. */
+export function commonWorld() {
+  const world = new World();
+  afterAll(() => world.close());
+  return world;
+}
+
 export function isAlive(pid: number) {
   try {
     return process.kill(pid, 0);
@@ -36,8 +43,10 @@ export function isAlive(pid: number) {
   }
 }
 
+let latches = 0;
+
 /** A shell command that blocks, without reading its terminal, until the test releases it. */
-export function latch(world: World, name = 'latch') {
+export function latch(world: World, name = `latch-${++latches}`) {
   const path = join(world.scratch.root, name);
   execFileSync('mkfifo', [path]);
   return { command: `cat ${path}`, release: () => writeFile(path, '') };

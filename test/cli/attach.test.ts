@@ -3,10 +3,11 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { attach, attachCommand, Person, PREFIX } from '../../fixtures/viewer.ts';
 import { TRANSPORTS, type World } from '../../fixtures/world.ts';
-import { latch, newWorld, screenShows } from '../support.ts';
+import { commonWorld, latch, newWorld, screenShows } from '../support.ts';
 
-async function shell(title = 'work') {
-  const world = newWorld();
+const common = commonWorld();
+
+async function shell(world = common, title = 'work') {
   const mcp = await world.mcp('socket');
   const id = await world.open(['--title', title]);
   await mcp.call('wait', { target: id });
@@ -34,7 +35,7 @@ describe('what the person sees', () => {
   test('the scrollback and colours, then live output, below what their terminal held', async () => {
     const { world, mcp, id } = await shell();
     await mcp.ask(id, `seq 100; printf '\\033[1;38;5;208m%s\\033[m\\n' orange`);
-    const person = new Person(world, ['sh', '-c', 'echo earlier; exec "$@"', 'sh', ...attachCommand('work')]);
+    const person = new Person(world, ['sh', '-c', 'echo earlier; exec "$@"', 'sh', ...attachCommand(id)]);
     await person.sees(/^orange$/m);
     expect(person.history).toMatch(/^earlier\n/);
     expect(person.history.match(/^\d+$/gm)).toEqual(Array.from({ length: 100 }, (_, index) => `${index + 1}`));
@@ -128,7 +129,7 @@ describe('what the person types', () => {
   });
 
   test('the prefix is a setting, and the help leaves the screen as it was', async () => {
-    const { world, mcp, id } = await shell();
+    const { world, mcp, id } = await shell(newWorld());
     world.configure({ attach: { prefix: 'Ctrl-B' } });
     await mcp.call('send', { target: id, text: recorder(world) });
     const person = await attach(world, id);
@@ -195,7 +196,7 @@ describe("the person's terminal is given back", () => {
     ['a stopped daemon', ({ world }: Parts) => world.json(['daemon', 'stop']), /daemon was stopped.*\ncode 1/],
     ...signals,
   ] as [string, (parts: Parts) => unknown, RegExp][])('after %s', async (name, end, farewell) => {
-    const parts = await shell();
+    const parts = await shell(name === 'a stopped daemon' ? newWorld() : common);
     const { world, mcp, id } = parts;
     await mcp.call('send', { target: id, text: recorder(world, FULL_SCREEN) });
     await screenShows(mcp, id, /full/);
@@ -246,7 +247,7 @@ describe("the person's terminal is given back", () => {
 
 describe('which session', () => {
   test('next, previous and the list switch sessions, keys follow, and modes stay behind', async () => {
-    const { world, mcp, id } = await shell('first');
+    const { world, mcp, id } = await shell(newWorld(), 'first');
     await mcp.call('send', { target: id, text: recorder(world, FULL_SCREEN) });
     await mcp.ask(await world.open(['--title', 'second']), 'name=two');
     await mcp.ask(await world.open(['--title', 'third']), 'name=three');
@@ -277,7 +278,7 @@ describe('which session', () => {
   });
 
   test("a dormant session wakes with the person's environment", async () => {
-    const { world, id } = await shell();
+    const { world, id } = await shell(newWorld());
     await world.json(['daemon', 'stop', '--all']);
     const person = await attach(world, id, { env: { WAKER: 'me' } });
     person.type('echo woken-by-$WAKER\r');
@@ -285,7 +286,7 @@ describe('which session', () => {
   });
 
   test('not the one that the person is in, by any route, and not without a terminal', async () => {
-    const { world, mcp, id } = await shell();
+    const { world, mcp, id } = await shell(newWorld());
     expect(await world.cli(['attach', id])).toMatchObject({ code: 2, stderr: expect.stringContaining('a terminal') });
     const other = await world.open(['--title', 'other']);
     const person = await attach(world, id, { columns: 160 });
@@ -299,7 +300,7 @@ describe('which session', () => {
 });
 
 test('it carries on across restarts and crashes of the daemon, and types each key once', async () => {
-  const { world, mcp, id } = await shell();
+  const { world, mcp, id } = await shell(newWorld());
   const { command, release } = latch(world);
   await mcp.call('send', { target: id, text: `${command}; ${recorder(world)}` });
   const person = await attach(world, id);

@@ -1,10 +1,11 @@
 import { describe, expect, test } from 'vitest';
 import { TRANSPORTS } from '../../fixtures/world.ts';
-import { latch, newWorld, readResource, resourceMatching, screenShows, underWay } from '../support.ts';
+import { commonWorld, latch, newWorld, readResource, resourceMatching, screenShows, underWay } from '../support.ts';
+
+const world = commonWorld();
 
 describe.each(TRANSPORTS)('over %s', (transport) => {
   test('a reply is the same as text and as structured content, and an error is a result with a code', async () => {
-    const world = newWorld();
     const { client } = await world.mcp(transport);
     const id = await world.open();
     const reply = await client.callTool({
@@ -22,7 +23,6 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
   });
 
   test('a wait reports progress', async () => {
-    const world = newWorld();
     const mcp = await world.mcp(transport);
     const { command, release } = latch(world);
     const id = await world.open(['--title', 'slow']);
@@ -34,7 +34,6 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
   });
 
   test('a cancelled wait ends in the daemon, and leaves the result unread', async () => {
-    const world = newWorld();
     const mcp = await world.mcp(transport);
     const { command, release } = latch(world);
     const id = await world.open(['--prompt', command]);
@@ -92,7 +91,6 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
   });
 
   test('toolsets choose what is listed, not what can be called', async () => {
-    const world = newWorld();
     const usual = await world.mcp(transport);
     const names = (await usual.client.listTools()).tools.map(({ name }) => name);
     const core = names.filter((name) => !/^(automations|runs|skills|servers)_/.test(name));
@@ -104,7 +102,6 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
 });
 
 test.each(['stdio', 'http'] as const)('a client on %s can choose its toolsets', async (transport) => {
-  const world = newWorld();
   const { client } = await world.mcp(transport, { toolsets: 'sessions' });
   const names = (await client.listTools()).tools.map(({ name }) => name);
   expect([names.includes('send_key'), names.includes('open')]).toEqual([true, false]);
@@ -117,7 +114,7 @@ test.each(['stdio', 'http'] as const)('a client on %s can choose its toolsets', 
 
 test('the stdio bridge answers piped requests, and garbage, before it exits', async () => {
   const stdin = `oops\r\n\n${JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'ping' })}\r\n`;
-  const { code, stdout } = await newWorld().cli(['mcp'], { stdin });
+  const { code, stdout } = await world.cli(['mcp'], { stdin });
   expect(code).toBe(0);
   expect(
     stdout
