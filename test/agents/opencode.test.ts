@@ -196,6 +196,8 @@ describe('a person at opencode', () => {
 
     for (const key of ['ctrl-x', 'n']) await mcp.call('send_key', { target: id, key });
     await screenShows(mcp, id, /Ask anything/);
+    // The plugin's report of the new screen can trail it.
+    await expect.poll(async () => (await world.session(id)).agent.agentSessionId).not.toBe(before.agent.agentSessionId);
     await mcp.ask(id, 'afresh');
     await screenShows(mcp, id, /echo: afresh\s+▣ +Plan/);
     expect(JSON.stringify((await script.seen('afresh')).body)).not.toContain('zebra');
