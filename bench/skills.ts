@@ -1,7 +1,7 @@
 // Listing 1,000 installed skills, each a folder and a link, against listing none.
 import { join } from 'node:path';
 import { skillText, writeFiles } from '../fixtures/skills.ts';
-import { World } from '../fixtures/world.ts';
+import { type Json, World } from '../fixtures/world.ts';
 import { compared, expectText, medians, type Row, type Trial, timed } from './measure.ts';
 
 const SKILLS = 1000;
@@ -20,6 +20,16 @@ async function trialsIn(world: World, count: number): Promise<Trial[]> {
     () => timed(async () => expectText((await mcp.call('skills_list')).skills[0]?.name ?? '', names[0] ?? '')),
     () =>
       timed(async () => {
+        const all: unknown[] = [];
+        for (let cursor: number | undefined = 0; cursor !== undefined; ) {
+          const page: Json = await mcp.call('skills_list', { cursor });
+          all.push(...page.skills);
+          cursor = page.cursor;
+        }
+        counted(all);
+      }),
+    () =>
+      timed(async () => {
         const [content] = (await mcp.client.readResource({ uri: 'maestro://skills' })).contents;
         counted(JSON.parse(content && 'text' in content ? content.text : '').skills);
       }),
@@ -33,6 +43,7 @@ export async function skillRows(): Promise<Row[]> {
     const times = await medians(21, 20, ...(await trialsIn(full, SKILLS)), ...(await trialsIn(empty, 0)));
     const ways = [
       '`skills_list` over stdio, first page',
+      '`skills_list` over stdio, every page',
       '`maestro://skills` over stdio, whole',
       '`maestro skills list`, whole',
     ];
@@ -44,7 +55,13 @@ export async function skillRows(): Promise<Row[]> {
         'with none',
         times[index + ways.length],
       );
-      return { ...row, target: `under ${TARGET_MS} ms`, met: ms < TARGET_MS };
+      // The CLI's own start is no part of the listing.
+      if (!way.includes('maestro skills')) return { ...row, target: `under ${TARGET_MS} ms`, met: ms < TARGET_MS };
+      return {
+        ...row,
+        target: `under ${TARGET_MS} ms more`,
+        met: ms - (times[index + ways.length] ?? NaN) < TARGET_MS,
+      };
     });
   } finally {
     await Promise.all([full.close(), empty.close()]);

@@ -4,6 +4,7 @@ import { dirname, join, resolve } from 'node:path';
 import { MaestroError } from '../base/errors.ts';
 import { makeFolder } from '../base/files.ts';
 import type { Store } from '../base/store.ts';
+import { isInside } from '../base/workspaces.ts';
 import { digestOf, digestOfFolder, type SkillFile } from './contents.ts';
 import { isTakenOver } from './inventory.ts';
 import { lockHashesOf, sourcesInLock, updateLock } from './lock-file.ts';
@@ -96,6 +97,13 @@ export class Installer {
     if (to?.amends && !(before && own.includes(before.folder)))
       throw new MaestroError('not_found', `The folder of the skill "${name}" is gone, or has become a link.`);
     const paths = to ? foldersFor(place, to.agents).map((folder) => join(folder, name)) : [];
+    const source = to?.origin?.type === 'local' && realPathOf(join(to.origin.url, to.origin.path ?? ''));
+    // Each update would take in the copy before it.
+    if (source && paths.some((path) => isInside(dirname(path), source)))
+      throw new MaestroError(
+        'invalid_input',
+        `${source} would be copied into itself. Move the skill to a folder of its own, or choose another "scope".`,
+      );
     // Of two skills with one name, an agent would take either.
     const rivals =
       before && own.includes(before.folder) ? [] : foldersOf(place).filter((folder) => existsSync(join(folder, name)));

@@ -1,16 +1,16 @@
 // The skills that lie in the agents' folders. Each look asks the disk, and reads only the files that have changed.
-import { type Dirent, existsSync, readdirSync, type Stats, statSync } from 'node:fs';
-import { basename, dirname } from 'node:path';
+import { type Dirent, existsSync, readdirSync, readlinkSync } from 'node:fs';
+import { basename, dirname, resolve } from 'node:path';
 import { messageOf } from '../base/errors.ts';
 import { digestOfFolder, readManifestFile } from './contents.ts';
+import { Evidence, isUnchanged, type Stamp } from './evidence.ts';
 import { sourcesInLock } from './lock-file.ts';
-import { decode, MANIFEST_NAMES, readManifest, type Yaml } from './manifest.ts';
+import { decode, MANIFEST, MANIFEST_NAMES, readManifest, type Yaml } from './manifest.ts';
 import { AGENT_KINDS, foldersOf, type Place, readersOf } from './places.ts';
 import type { SkillRecord } from './records.ts';
 
-/** A file system's clock may be this coarse, so a file that is younger could change and keep its time. */
-const CLOCK_STEP_MS = 1000;
-const MAX_REMEMBERED = 20_000;
+const MAX_SUMMARIES = 20_000;
+const MAX_SCANS = 32;
 
 export interface Summary {
   name: string;
@@ -23,6 +23,7 @@ export interface Found extends Summary {
   /** Its folder, and the links to that. */
   paths: [string, ...string[]];
   manifest: string;
+  isManifestLink: boolean;
   /** The kinds that see it. */
   agents: string[];
   /** Set if maestro installed it. */
@@ -31,23 +32,45 @@ export interface Found extends Summary {
   lockSource?: string;
 }
 
-function entriesOf(folder: string): Dirent[] {
+interface Look {
+  manifest: string;
+  isManifestLink: boolean;
+  stamp: Stamp;
+}
+
+interface Scan {
+  evidence: Evidence;
+  records: SkillRecord[];
+  all: Found[];
+}
+
+function entriesOf(evidence: Evidence, folder: string): Dirent[] {
   try {
-    return existsSync(folder) ? readdirSync(folder, { withFileTypes: true }) : [];
+    const entries = evidence.stamp(folder, { follow: true }) ? readdirSync(folder, { withFileTypes: true }) : [];
+    return entries.filter(({ name }) => !name.startsWith('.'));
   } catch {
     return [];
   }
 }
 
-function manifestOf(folder: string): { path: string; stats: Stats } | undefined {
+/** Where a link in a real folder leads, if that is a namesake and the link's text alone says so. */
+function namesakeOf(folder: string, name: string): string | undefined {
+  try {
+    const text = readlinkSync(`${folder}/${name}`);
+    // A ".." after a name may follow another link.
+    const isPlain = text.endsWith(`/${name}`) && !text.replace(/^(\.\.\/)+/, '').includes('..');
+    return isPlain ? resolve(folder, text) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function lookInto(evidence: Evidence, folder: string): Look | undefined {
   for (const name of MANIFEST_NAMES) {
-    const path = `${folder}/${name}`;
-    try {
-      const stats = statSync(path, { throwIfNoEntry: false });
-      if (stats) return { path, stats };
-    } catch {
-      // It is a file, a loop of links or closed to us, and so no skill for an agent either.
-    }
+    const manifest = `${folder}/${name}`;
+    const own = evidence.stamp(manifest, { follow: false });
+    const stamp = own?.isLink ? evidence.stamp(manifest, { follow: true }) : own;
+    if (own && stamp) return { manifest, isManifestLink: own.isLink, stamp };
   }
   return undefined;
 }
@@ -56,20 +79,40 @@ function manifestOf(folder: string): { path: string; stats: Stats } | undefined 
 export const isTakenOver = ({ name, folder, digest }: SkillRecord, lock: Map<string, string>): boolean =>
   lock.has(name) && existsSync(folder) && digestOfFolder(folder) !== digest;
 
-type Stamp = Pick<Stats, 'ino' | 'size' | 'mtimeMs' | 'ctimeMs'>;
-
-const isUnchanged = (then: Stamp, now: Stamp): boolean =>
-  then.ino === now.ino && then.size === now.size && then.mtimeMs === now.mtimeMs && then.ctimeMs === now.ctimeMs;
-
 export class Inventory {
-  readonly #remembered = new Map<string, Stamp & { summary: Summary }>();
+  readonly #summaries = new Map<string, { stamp: Stamp; summary: Summary }>();
+  readonly #scans = new Map<string, Scan>();
 
   /** `records` are those of this place. */
   scan(yaml: Yaml, place: Place, records: SkillRecord[]): Found[] {
-    const folders = new Set(foldersOf(place));
+    const key = JSON.stringify({ ...place, folders: [...place.folders] });
+    const known = this.#scans.get(key);
+    const hasSameRecords =
+      known?.records.length === records.length && records.every((record, index) => record === known.records[index]);
+    if (hasSameRecords && known.evidence.holds()) return known.all;
+    const evidence = new Evidence();
+    const all = this.#find(yaml, evidence, place, records);
+    evidence.stamp(place.lockFile, { follow: true });
+    const lock = sourcesInLock(place.lockFile);
+    const recorded = new Map(records.map((record) => [record.folder, record]));
+    for (const found of all) {
+      const record = recorded.get(found.paths[0]);
+      if (record && !isTakenOver(record, lock)) found.record = record;
+      else found.lockSource = lock.get(basename(found.paths[0]));
+    }
+    if (this.#scans.size >= MAX_SCANS) this.#scans.clear();
+    // Whose a skill is that both programs have installed depends on all its files.
+    if (!records.some(({ name }) => lock.has(name))) this.#scans.set(key, { evidence, records, all });
+    return all;
+  }
+
+  #find(yaml: Yaml, evidence: Evidence, place: Place, records: SkillRecord[]): Found[] {
+    const real = foldersOf(place);
+    const folders = new Set(real);
     // A record may be from a caller whose variables put an agent's home elsewhere.
     for (const { folder, name } of records) folders.add(folder.slice(0, -name.length - 1));
-    const byName = new Map<string, { stats: Stats; found: Found }[]>();
+    const byName = new Map<string, { stamp: Stamp; found: Found }[]>();
+    const looks = new Map<string, Look>();
     for (const folder of folders) {
       const agents = readersOf(place, [folder]);
       const joined = new Map<string[], string[]>();
@@ -78,44 +121,36 @@ export class Inventory {
         joined.set(others, all);
         return all;
       };
-      for (const entry of entriesOf(folder)) {
+      for (const entry of entriesOf(evidence, folder)) {
         const path = `${folder}/${entry.name}`;
-        const { path: manifest, stats } = (entry.name.startsWith('.') ? undefined : manifestOf(path)) ?? {};
-        if (!manifest || !stats) continue;
+        // A link's text cannot change unless its folder does, so such a link needs no evidence of its own.
+        const target = entry.isSymbolicLink() && real.includes(folder) && namesakeOf(folder, entry.name);
+        const look = (target && looks.get(target)) || lookInto(evidence, path);
+        if (!look) continue;
+        looks.set(path, look);
+        const { manifest, isManifestLink, stamp } = look;
         const namesakes = byName.get(entry.name) ?? [];
-        const same = namesakes.find((each) => each.stats.ino === stats.ino && each.stats.dev === stats.dev)?.found;
+        const same = namesakes.find((each) => each.stamp.ino === stamp.ino && each.stamp.dev === stamp.dev)?.found;
         if (same) {
           same.agents = withReaders(same.agents);
           same.paths[entry.isDirectory() ? 'unshift' : 'push'](path);
         } else {
-          const { name, description, warnings } = this.#summaryOf(yaml, manifest, stats);
-          const found: Found = { name, description, warnings, place, paths: [path], manifest, agents };
-          byName.set(entry.name, [...namesakes, { stats, found }]);
+          const { name, description, warnings } = this.#summaryOf(yaml, manifest, stamp);
+          const found: Found = { name, description, warnings, place, paths: [path], manifest, isManifestLink, agents };
+          byName.set(entry.name, [...namesakes, { stamp, found }]);
         }
       }
     }
-    const recorded = new Map(records.map((record) => [record.name, record]));
-    const lock = sourcesInLock(place.lockFile);
-    const all: Found[] = [];
-    for (const [name, namesakes] of byName)
-      for (const { found } of namesakes) {
-        const record = recorded.get(name);
-        if (record?.folder === found.paths[0] && !isTakenOver(record, lock)) found.record = record;
-        else found.lockSource = lock.get(name);
-        all.push(found);
-      }
-    return all;
+    return [...byName.values()].flat().map(({ found }) => found);
   }
 
-  #summaryOf(yaml: Yaml, path: string, stats: Stats): Summary {
-    const known = this.#remembered.get(path);
-    if (known && isUnchanged(known, stats)) return known.summary;
-    const { ino, size, mtimeMs, ctimeMs } = stats;
-    const isSettled = Date.now() - ctimeMs > CLOCK_STEP_MS;
-    const summary = summarise(yaml, path);
-    if (this.#remembered.size >= MAX_REMEMBERED) this.#remembered.clear();
+  #summaryOf(yaml: Yaml, path: string, stamp: Stamp): Summary {
+    const known = this.#summaries.get(path);
+    if (known && isUnchanged(known.stamp, stamp)) return known.summary;
     // A slice of a text keeps the whole of it in memory, and a clone does not.
-    if (isSettled) this.#remembered.set(path, { ino, size, mtimeMs, ctimeMs, summary: structuredClone(summary) });
+    const summary = structuredClone(summarise(yaml, path));
+    if (this.#summaries.size >= MAX_SUMMARIES) this.#summaries.clear();
+    this.#summaries.set(path, { stamp, summary });
     return summary;
   }
 }
@@ -123,12 +158,11 @@ export class Inventory {
 function summarise(yaml: Yaml, path: string): Summary {
   const folder = basename(dirname(path));
   try {
-    const { name, description, warnings } = readManifest(yaml, decode(readManifestFile(path)), folder);
-    return {
-      name,
-      description,
-      warnings: name === folder ? warnings : [...warnings, `Its folder is named "${folder}".`],
-    };
+    const { name, description, warnings, needsRepair } = readManifest(yaml, decode(readManifestFile(path)), folder);
+    if (name !== folder) warnings.push(`Its folder is named "${folder}".`);
+    if (basename(path) !== MANIFEST) warnings.push(`Some agents pass it over unless its file is named ${MANIFEST}.`);
+    if (needsRepair) warnings.push('Some agents may pass it over as it is written.');
+    return { name, description, warnings };
   } catch (error) {
     return { name: folder, description: '', warnings: [`It cannot be read: ${messageOf(error).replace(/\.$/, '')}.`] };
   }

@@ -93,7 +93,8 @@ export class Skills {
       .flatMap((place) => this.#inventory.scan(yaml, place, this.#installer.recordsOf(place)));
     const workspace = isNarrow(caller, this.#parts.rights) ? caller.session?.cwd : undefined;
     // A link could show it any file. The user's own skills are what its agent is given anyway.
-    const mayRead = ({ manifest, place }: Found, folder: string): boolean => {
+    const mayRead = ({ manifest, isManifestLink, place }: Found, folder: string): boolean => {
+      if (!place.project && !isManifestLink) return true;
       const real = realPathOf(manifest);
       return (!place.project && MANIFEST_NAMES.includes(basename(real))) || isInWorkspace(real, folder);
     };
@@ -227,6 +228,11 @@ export class Skills {
         throw new MaestroError(
           'conflict',
           `There is a skill "${name}" already, ${before.origin ? `from ${before.origin.source}` : 'which was written here'}. Use "skills_update", or "skills_remove" first.`,
+        );
+      if (before?.origin?.tree && !origin?.tree)
+        throw new MaestroError(
+          'network_failed',
+          `git could not fetch ${origin?.url}, and the catalog's copy may lack files. "${name}" stays as it is.`,
         );
       return this.#installer.check(
         { name, place, before: recorded, to: { agents: agentsOf(choices, before), origin, files } },
