@@ -21,42 +21,35 @@ const FLAWED = {
 
 test('each agent sends its model just the skills that maestro says it sees, and none that was removed', async () => {
   const { world, mcp, script, open } = await agentWorld();
-  const skills = (...args: string[]) => world.json(['skills', ...args]);
-  const create = (name: string, ...flags: string[]) => skills('create', '--raw', skillText(name), ...flags);
+  const owner = await world.owner();
+  const create = (name: string, agents: string[], scope = 'user') =>
+    owner.call('skills_create', { raw: skillText(name), agents, scope });
   const flawed = Object.fromEntries(Object.entries(FLAWED).map(([name, text]) => [`${name}/SKILL.md`, text]));
   await Promise.all([
-    skills('install', writeFiles(join(world.scratch.root, 'source'), flawed), '--all'),
-    create('probe-pair', '--agents', 'claude,codex'),
-    create('probe-everyone', '--scope', 'project'),
-    ...KINDS.flatMap((kind) =>
-      ['user', 'project'].map((scope) => create(`probe-${scope}-${kind}`, '--agents', kind, '--scope', scope)),
-    ),
+    owner.call('skills_install', { source: writeFiles(join(world.scratch.root, 'source'), flawed), all: true }),
+    ...['probe-pair', 'probe-removed', 'probe-moved'].map((name) => create(name, ['claude', 'codex'])),
+    create('probe-everyone', ['all'], 'project'),
+    ...KINDS.flatMap((kind) => ['user', 'project'].map((scope) => create(`probe-${scope}-${kind}`, [kind], scope))),
   ]);
-  const names: string[] = (await skills('list')).map(({ name }: Json) => name);
-  let round = 0;
-  const check = async (kind: string) => {
-    const [id, marker] = [await open(kind), `Greeting ${++round}.`];
+  const namesFor = async (agent?: string): Promise<string[]> =>
+    (await mcp.call('skills_list', { agent })).skills.map(({ name }: Json) => name);
+  const names = await namesFor();
+  await owner.call('skills_remove', { skill: 'probe-removed' });
+  await owner.call('skills_update', { skill: 'probe-moved', agents: ['kimi'] });
+  for (const kind of KINDS) {
+    const [id, marker] = [await open(kind), `Greeting for ${kind}.`];
     await mcp.ask(id, marker);
     const sent = JSON.stringify((await script.seen(marker)).body);
-    const listed = (await mcp.call('skills_list', { agent: kind })).skills.map(({ name }: Json) => name);
-    expect(
-      names.filter((name) => sent.includes(name)),
-      kind,
-    ).toEqual(listed);
-    await mcp.call('archive', { target: id });
-    return listed;
-  };
-  for (const kind of KINDS) {
+    const seen = names.filter((name) => sent.includes(name));
+    expect(seen, kind).toEqual(await namesFor(kind));
     const own = [...Object.keys(FLAWED), 'probe-everyone', `probe-user-${kind}`, `probe-project-${kind}`];
-    const seen = await check(kind);
-    expect(seen).toEqual(expect.arrayContaining(own));
-    expect(seen.includes('probe-pair'), kind).toBe(!['copilot', 'kimi'].includes(kind));
+    expect(seen, kind).toEqual(expect.arrayContaining(own));
+    expect(
+      ['probe-pair', 'probe-moved', 'probe-removed'].map((name) => seen.includes(name)),
+      kind,
+    ).toEqual([!['copilot', 'kimi'].includes(kind), kind === 'kimi', false]);
+    await mcp.call('archive', { target: id });
   }
-
-  await skills('remove', 'probe-pair');
-  await skills('update', 'probe-colon', '--agents', 'kimi');
-  for (const kind of ['claude', 'codex'])
-    expect((await check(kind)).join(), kind).not.toMatch(/probe-pair|probe-colon/);
 });
 
 test('an account that is older than the folder for skills has them, and a saved prompt is a command', async () => {
@@ -119,7 +112,8 @@ test("maestro and the skills CLI see each other's skills, and keep each other's 
     expect(code, stdout + stderr).toBe(0);
     return stdout;
   };
-  const ours = (...args: string[]) => world.json(['skills', ...args]);
+  const owner = await world.owner();
+  const ours = (verb: string, input = {}) => owner.call(`skills_${verb}`, input);
   const lock = (path: string) => JSON.parse(readFileSync(join(scratch.home, path), 'utf8')).skills;
   const files = {
     'one/SKILL.md': skillText('one'),
@@ -135,35 +129,37 @@ test("maestro and the skills CLI see each other's skills, and keep each other's 
   const add = (name: string, ...flags: string[]) =>
     theirs('add', source, '--skill', name, '--agent', 'claude-code', 'codex', '--yes', ...flags);
 
-  await ours('install', source, 'one');
+  await ours('install', { source, skills: ['one'] });
   await add('two', '--global');
   expect(JSON.parse(await theirs('list', '--global', '--json'))).toMatchObject([
     { name: 'one', source },
     { name: 'two' },
   ]);
-  expect(await ours('list')).toMatchObject([
+  expect((await ours('list')).skills).toMatchObject([
     { name: 'one', origin: 'maestro' },
     { name: 'two', origin: 'skills-cli', agents: KINDS },
   ]);
-  expect((await world.cli(['skills', 'remove', 'two'])).stderr).toContain('left alone');
-  await ours('remove', 'one');
+  await expect(ours('remove', { skill: 'two' })).rejects.toThrow('left alone');
+  await ours('remove', { skill: 'one' });
   expect(Object.keys(lock('.agents/.skill-lock.json'))).toEqual(['two']);
 
-  await ours('install', source, 'one', '--scope', 'project');
+  await ours('install', { source, skills: ['one'], scope: 'project' });
   const { installedBy, ...entry } = lock('project/skills-lock.json').one;
   await add('one');
   expect(lock('project/skills-lock.json').one).toEqual(entry);
   publish(scratch, 'acme/tools', { 'one/b.md': 'Newer.' });
   await add('one');
-  expect(await ours('get', 'one')).toMatchObject({ origin: 'skills-cli' });
+  expect(await ours('get', { skill: 'one' })).toMatchObject({ origin: 'skills-cli' });
   await theirs('remove', 'one', '--yes');
   expect(existsSync(join(scratch.cwd, '.agents/skills/one'))).toBe(false);
-  expect(await ours('install', source, 'one', '--scope', 'project')).toMatchObject({ skills: [{ origin: 'maestro' }] });
+  expect(await ours('install', { source, skills: ['one'], scope: 'project' })).toMatchObject({
+    skills: [{ origin: 'maestro' }],
+  });
 
   // The CLI gives an entry of the older format a new hash only if the old one is right.
-  await ours('remove', 'one');
+  await ours('remove', { skill: 'one' });
   scratch.write('project/skills-lock.json', '{"version":1,"skills":{}}');
-  await ours('install', source, 'two', '--scope', 'project');
+  await ours('install', { source, skills: ['two'], scope: 'project' });
   const older = lock('project/skills-lock.json').two.computedHash;
   await add('one');
   expect(lock('project/skills-lock.json').two.computedHash).toMatch(new RegExp(`^(?!${older})\\w{64}$`));

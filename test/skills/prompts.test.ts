@@ -1,11 +1,15 @@
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { PromptListChangedNotificationSchema } from '@modelcontextprotocol/sdk/types.js';
-import { expect, test } from 'vitest';
+import { afterAll, expect, test } from 'vitest';
 import { deliver, exportAtLogin } from '../../fixtures/triggers.ts';
+import { World } from '../../fixtures/world.ts';
 import { deferred, readResource, resourceMatching } from '../support.ts';
-import { skillWorld } from './support.ts';
 
-const { world, mcp, home, read } = await skillWorld();
+const world = new World();
+const { home } = world.scratch;
+afterAll(() => world.close());
+const mcp = await world.mcp('stdio', { toolsets: 'all' });
 
 const create = (name: string, more = {}) => mcp.call('prompts_create', { name, text: `Do ${name}.`, ...more });
 const names = async (input = {}) =>
@@ -69,7 +73,7 @@ test('a prompt is sent to a session, and copied to the clipboard by the owner al
     world.scratch.write(`bin/${name}`, '#!/bin/sh\ncat > "$HOME/copied"\n', 0o755);
   const env = { PATH: `${join(home, 'bin')}:${world.scratch.env.PATH}`, DISPLAY: ':stand-in' };
   await world.json(['prompts', 'copy', 'greet'], { env });
-  expect(read('copied')).toBe(text);
+  expect(readFileSync(join(home, 'copied'), 'utf8')).toBe(text);
   const remote = await world.cli(['prompts', 'copy', 'greet'], { env: { SSH_CONNECTION: 'yes' } });
   expect(remote.stderr).toContain('There is no display');
   await expect(mcp.call('prompts_copy', { prompt: 'greet' })).rejects.toMatchObject({ code: 'forbidden' });

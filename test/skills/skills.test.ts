@@ -11,12 +11,15 @@ import {
   utimesSync,
 } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { skillText, writeFiles } from '../../fixtures/skills.ts';
+import type { Json } from '../../fixtures/world.ts';
+import { CLOCK_STEP_MS } from '../../src/skills/evidence.ts';
 import { resourceMatching } from '../support.ts';
 import { skillWorld } from './support.ts';
 
-const { world, mcp, home, cwd, skills, refusal, source, read, tree } = await skillWorld();
+const { world, mcp, home, cwd, skills, own, owner, source, read, tree } = await skillWorld();
 const { write } = world.scratch;
 
 const ALL = ['claude', 'codex', 'opencode', 'copilot', 'kimi', 'grok'];
@@ -80,7 +83,7 @@ test("the agents' homes follow the caller's variables, without those that an acc
   for (const path of ['claude/skills/moved', 'copilot/skills/moved', 'state/skills/.skill-lock.json'])
     expect(existsSync(join(home, path)), path).toBe(true);
   expect(existsSync(join(home, 'account'))).toBe(false);
-  await skills('remove', 'moved');
+  await own('remove', { skill: 'moved' });
   for (const path of ['claude/skills', 'copilot/skills', 'state/skills']) expect(tree(join(home, path))).toEqual([]);
 });
 
@@ -88,7 +91,7 @@ test("a project's skills stay inside it, also where one agent's folder is a link
   const folder = writeFiles(join(cwd, 'docs/local'), { 'SKILL.md': skillText('local') });
   mkdirSync(join(cwd, '.claude'));
   symlinkSync(join(cwd, '..'), join(cwd, '.agents'));
-  expect(await refusal('install', folder, '--scope', 'project')).toContain('outside the project');
+  await expect(own('install', { source: folder, scope: 'project' })).rejects.toThrow('outside the project');
   rmSync(join(cwd, '.agents'));
   mkdirSync(join(cwd, '.agents/skills'), { recursive: true });
   symlinkSync('../.agents/skills', join(cwd, '.claude/skills'));
@@ -100,8 +103,10 @@ test("a project's skills stay inside it, also where one agent's folder is a link
     skills: { local: { source: './docs/local', computedHash: expect.stringMatching(/^\w{64}$/) } },
   });
   expect(await listed({ cwd: home })).toEqual([]);
-  await skills('remove', 'local');
+  await own('remove', { skill: 'local' });
   expect(existsSync(join(cwd, 'skills-lock.json'))).toBe(false);
+  write('project/SKILL.md', skillText('whole'));
+  await expect(own('install', { source: '.', scope: 'project' })).rejects.toThrow('copied into itself');
 });
 
 test('a skill is written from fields or raw, and a change keeps the keys that it does not name', async () => {
@@ -121,18 +126,18 @@ test('a skill is written from fields or raw, and a change keeps the keys that it
     warnings: [],
     text: expect.stringMatching(/disable-model-invocation: true\n.*---\n\nOne.\nTwo.\n$/s),
   });
-  await skills('create', '--raw', '---\nname: rawly\n# Why.\nlicense: MIT\ndescription: Old.\n---\nBody.\n');
-  await skills('update', 'rawly', '--description', 'New.', '--invocation', 'agent');
+  await own('create', { raw: '---\nname: rawly\n# Why.\nlicense: MIT\ndescription: Old.\n---\nBody.\n' });
+  await own('update', { skill: 'rawly', description: 'New.', invocation: 'agent' });
   expect(await mcp.call('skills_get', { skill: 'rawly' })).toMatchObject({
     edited: false,
     text: '---\nname: rawly\n# Why.\nlicense: MIT\ndescription: New.\nuser-invocable: false\n---\nBody.\n',
   });
-  expect(await refusal('create', '--raw', skillText('rawly'))).toContain('There is a skill "rawly" already');
+  await expect(own('create', { raw: skillText('rawly') })).rejects.toThrow('There is a skill "rawly" already');
   await expect(mcp.call('skills_create', { name: '../up', raw: 'x' })).rejects.toThrow('lower-case letters');
   await expect(mcp.call('skills_create', { name: 'bare' })).rejects.toThrow('"instructions", or "raw"');
   await expect(mcp.call('skills_update', { skill: 'rawly', raw: skillText('else') })).rejects.toThrow('names "else"');
   await expect(mcp.call('skills_update', { skill: 'rawly' })).rejects.toThrow('has no source');
-  const { note } = await skills('remove', 'rawly');
+  const { note } = await own('remove', { skill: 'rawly' });
   expect(readFileSync(`${/is in (.*)\.$/.exec(note)?.[1]}/SKILL.md`, 'utf8')).toContain('New.');
 });
 
@@ -140,10 +145,13 @@ test('a description with a colon loads with a warning, and is mended in a copy t
   const text = skillText('colon', 'Use when: editing');
   write('.claude/skills/colon/SKILL.md', text);
   expect(await listed()).toMatchObject([
-    { description: 'Use when: editing', warnings: [expect.stringContaining('not valid YAML')] },
+    {
+      description: 'Use when: editing',
+      warnings: [expect.stringContaining('not valid YAML'), expect.stringContaining('may pass it over')],
+    },
   ]);
   const folder = source('colon', { 'SKILL.md': `\uFEFF${text.replaceAll('\n', '\r\n')}` });
-  expect((await skills('install', folder, '--scope', 'project')).note).toMatch(/not valid YAML.*mended/);
+  expect((await own('install', { source: folder, scope: 'project' })).note).toMatch(/not valid YAML.*mended/);
   expect(read('project/.agents/skills/colon/SKILL.md')).toBe(skillText('colon', '"Use when: editing"'));
 });
 
@@ -156,7 +164,13 @@ test('skills that others installed are listed with their origin, and never overw
   expect(await listed()).toMatchObject([
     { name: 'broken', scope: 'project', agents: ['copilot'], warnings: [expect.stringContaining('no closing')] },
     { name: 'mine', origin: 'hand', agents: ['codex'] },
-    { name: 'theirs', origin: 'skills-cli', source: 'acme/tools', agents: ALL.slice(1) },
+    {
+      name: 'theirs',
+      origin: 'skills-cli',
+      source: 'acme/tools',
+      agents: ALL.slice(1),
+      warnings: [expect.stringContaining('named SKILL.md')],
+    },
   ]);
   const before = tree();
   for (const skill of ['mine', 'theirs'])
@@ -171,14 +185,14 @@ test('skills that others installed are listed with their origin, and never overw
 
 test('edits survive a change of agents, and hold up an update or a removal until a copy is kept', async () => {
   const folder = source('edited', { 'SKILL.md': skillText('edited') });
-  await skills('install', folder);
+  await own('install', { source: folder });
   write('.agents/skills/edited/notes.md', 'My notes.');
-  await skills('update', 'edited', '--agents', 'kimi');
+  await own('update', { skill: 'edited', agents: ['kimi'] });
   expect(read('.kimi-code/skills/edited/notes.md')).toBe('My notes.');
   appendFileSync(join(folder, 'SKILL.md'), 'More.\n');
   for (const tool of ['skills_update', 'skills_remove'])
     await expect(mcp.call(tool, { skill: 'edited' })).rejects.toMatchObject({ code: 'work_at_risk' });
-  const { note } = await skills('update', 'edited', '--force');
+  const { note } = await own('update', { skill: 'edited', force: true });
   expect(readFileSync(`${/is in (.*)\.$/.exec(note)?.[1]}/notes.md`, 'utf8')).toBe('My notes.');
   expect(await mcp.call('skills_get', { skill: 'edited' })).toMatchObject({
     agents: ['kimi'],
@@ -214,18 +228,19 @@ test('an install or an update that fails halfway leaves everything as it was', a
   write('.claude', 'A file where a folder has to go.');
   const folder = source('pair', { 'a/SKILL.md': skillText('first'), 'b/SKILL.md': skillText('second') });
   const empty = tree();
-  expect(await refusal('install', folder, '--all')).toContain('Nothing was changed');
+  await expect(own('install', { source: folder, all: true })).rejects.toThrow('Nothing was changed');
   expect(tree()).toEqual(empty);
-  await skills('install', folder, 'first', '--agents', 'codex');
+  await own('install', { source: folder, skills: ['first'], agents: ['codex'] });
   const installed = tree();
-  expect(await refusal('update', 'first', '--agents', 'all')).toContain('Nothing was changed');
+  await expect(own('update', { skill: 'first', agents: ['all'] })).rejects.toThrow('Nothing was changed');
   expect(tree()).toEqual(installed);
   expect(await listed()).toMatchObject([{ name: 'first', origin: 'maestro', agents: ['codex'] }]);
 });
 
 test('a lock file that cannot be read is left alone', async () => {
   write(LOCK, '{"version": 3, <<<<<<<');
-  expect((await skills('install', source('locked', { 'SKILL.md': skillText('locked') }))).note).toContain('left alone');
+  const folder = source('locked', { 'SKILL.md': skillText('locked') });
+  expect((await own('install', { source: folder })).note).toContain('left alone');
   expect(read(LOCK)).toBe('{"version": 3, <<<<<<<');
 });
 
@@ -235,7 +250,7 @@ test("an agent's change waits for the owner, and what is installed is what the o
   const refused = () => expect(install()).rejects.toMatchObject({ code: 'needs_approval' });
   const allow = async () => {
     const [question] = (await mcp.call('questions')).questions;
-    await world.json(['answer', question.id, 'allow']);
+    await owner.call('answer', { target: question.id, text: 'allow' });
     return question.text;
   };
   await refused();
@@ -251,6 +266,41 @@ test("an agent's change waits for the owner, and what is installed is what the o
     ['skills_create', { raw: skillText('own'), scope: 'project' }],
   ] as const)
     await expect(mcp.call(tool, input)).rejects.toMatchObject({ code: 'needs_approval' });
+});
+
+test('what is remembered of files, links and the lock file ends with any change to them', async () => {
+  const changes = {
+    'Two. hand claude': (project: string) =>
+      utimesSync(write(`${project}/.agents/skills/kept/SKILL.md`, skillText('kept', 'Two.')), 1, 1),
+    'One. skills-cli claude': (project: string) =>
+      write(`${project}/skills-lock.json`, '{"version":1,"skills":{"kept":{}}}'),
+    'One. hand codex': (project: string) => rmSync(join(home, project, '.claude/skills/kept')),
+    'One. hand claude,New. hand codex': (project: string) =>
+      write(`${project}/.agents/skills/later/SKILL.md`, skillText('later', 'New.')),
+  };
+  const cases = Object.entries(changes).map(([expected, change], index) => ({
+    expected,
+    change,
+    project: `p${index}`,
+  }));
+  for (const { project } of cases) {
+    utimesSync(write(`${project}/.agents/skills/kept/SKILL.md`, skillText('kept', 'One.')), 1, 1);
+    write(`${project}/skills-lock.json`, '{"version":1,"skills":{"gone":{}}}');
+    for (const folder of ['.claude/skills', '.agents/skills/later'])
+      mkdirSync(join(home, project, folder), { recursive: true });
+    symlinkSync('../../.agents/skills/kept', join(home, project, '.claude/skills/kept'));
+  }
+  // Nothing younger is remembered.
+  await setTimeout(CLOCK_STEP_MS + 50);
+  for (const { expected, change, project } of cases) {
+    const rows = async () =>
+      (await listed({ cwd: join(home, project) }))
+        .map(({ description, origin, agents }: Json) => `${description} ${origin} ${agents[0]}`)
+        .join();
+    expect(await rows()).toBe('One. hand claude');
+    change(project);
+    expect(await rows()).toBe(expected);
+  }
 });
 
 test('a list is right at once after an outside edit, and subscribers hear of it', async () => {

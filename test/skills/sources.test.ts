@@ -1,12 +1,12 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { existsSync, readFileSync, statSync, symlinkSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { publish, skillText } from '../../fixtures/skills.ts';
 import { skillWorld } from './support.ts';
 
-const { world, mcp, server, home, skills, refusal, read, tree } = await skillWorld();
+const { world, mcp, server, home, skills, own, read } = await skillWorld();
 const { scratch } = world;
 
 const BINARY = Buffer.from([0, 255, 13, 10, 128]);
@@ -27,8 +27,8 @@ test('a repository gives the skills that are chosen, byte for byte, and an updat
   scratch.write('.gitconfig', `[filter "spy"]\nsmudge = touch ${home}/ran\n[core]\nhooksPath = ${home}/hooks\n`);
   scratch.write('hooks/post-index-change', `#!/bin/sh\ntouch ${home}/ran\n`, 0o755);
   await expect(install('acme/tools')).rejects.toThrow('has 2 skills: pdf, Big Sheets.');
-  await skills('install', 'acme/tools/pdf');
-  await skills('install', 'acme/tools#v1@big-sheets');
+  await own('install', { source: 'acme/tools/pdf' });
+  await own('install', { source: 'acme/tools#v1@big-sheets' });
   expect(existsSync(join(home, 'ran'))).toBe(false);
   expect(read('.agents/skills/pdf/SKILL.md')).toBe(skillText('pdf'));
   expect(readFileSync(join(home, '.agents/skills/pdf/logo.png'))).toEqual(BINARY);
@@ -49,6 +49,10 @@ test('a repository gives the skills that are chosen, byte for byte, and an updat
     skills: [{ name: 'pdf', description: 'Newer.' }],
     note: 'Up to date: big-sheets.',
   });
+
+  rmSync(cwd, { recursive: true });
+  server.routes['/api/download/acme/tools/pdf'] = { files: [{ path: 'SKILL.md', contents: skillText('pdf') }] };
+  await expect(own('install', { source: 'acme/tools@pdf' })).rejects.toThrow('"pdf" stays as it is');
 });
 
 test('a link in a repository that leads outside the skill is refused', async () => {
@@ -70,14 +74,15 @@ test('credentials in a URL are used, and appear in no reply, question or file', 
     await install(url.replace('vault', 'nosuch')).catch(String),
     await mcp.call('questions'),
     await skills('install', url),
-    await skills('install', `${server.url}/raw/SKILL.md?token=s3cret-word`),
+    await own('install', { source: `${server.url}/raw/SKILL.md?token=s3cret-word` }),
   ];
   expect(JSON.stringify(said)).toMatch(/owner has been asked.*Cannot fetch.*asks to run.*"vault".*"fetched"/);
-  const files = tree(scratch.root).map((path) => join(scratch.root, String(path)));
-  const stored = files.flatMap((path) =>
-    statSync(path, { throwIfNoEntry: false })?.isFile() ? readFileSync(path, 'latin1') : [],
+  // grep goes on past a file that the daemon replaces meanwhile. The file written here shows that it has looked.
+  const control = scratch.write('control', 's3cret');
+  expect(spawnSync('grep', ['-rlsD', 'skip', 's3cret', scratch.root], { encoding: 'utf8' }).stdout).toBe(
+    `${control}\n`,
   );
-  expect([JSON.stringify(said), ...stored].filter((text) => text.includes('s3cret'))).toEqual([]);
+  expect(JSON.stringify(said)).not.toContain('s3cret');
 });
 
 test("the catalog's copy stands in when git fails, unless one of its paths leads outside", async () => {
@@ -86,7 +91,7 @@ test("the catalog's copy stands in when git fails, unless one of its paths leads
   server.routes['/api/download/acme/gone/evil'] = { files: [manifest, { path: '../../x', contents: '' }] };
   await expect(install('acme/gone@evil')).rejects.toThrow("is not a plain path inside the skill's folder");
   await expect(install('acme/gone@nosuch')).rejects.toThrow('Cannot fetch');
-  expect((await skills('install', 'acme/gone@snap')).note).toContain("the catalog's copy");
+  expect((await own('install', { source: 'acme/gone@snap' })).note).toContain("the catalog's copy");
   expect(read('.claude/skills/snap/a/b.md')).toBe('B');
 });
 
@@ -104,7 +109,7 @@ test("a site's index gives skills as files or with a digest", async () => {
     '/signed.md': skillText('signed'),
     '/page.md': '<!DOCTYPE html>',
   });
-  expect(await refusal('install', server.url, '--all')).toContain('does not have the digest');
+  await expect(own('install', { source: server.url, all: true })).rejects.toThrow('does not have the digest');
   await expect(install(`${server.url}/page.md`)).rejects.toThrow('is a web page');
   expect(await skills('install', server.url, 'listed', 'signed')).toMatchObject({
     skills: [{ name: 'listed' }, { name: 'signed' }],

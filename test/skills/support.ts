@@ -12,6 +12,7 @@ export async function skillWorld() {
   const settings = { 'skills.catalogUrl': server.url, 'skills.githubUrl': server.url };
   world.configure(settings);
   const mcp = await world.mcp('stdio', { toolsets: 'all' });
+  const owner = await world.owner();
   afterAll(() => world.close().finally(server.close));
   beforeEach(() => {
     for (const folder of [home, cwd])
@@ -25,7 +26,8 @@ export async function skillWorld() {
     home,
     cwd,
     skills: (...args: string[]) => world.json(['skills', ...args]),
-    refusal: async (...args: string[]) => (await world.cli(['skills', ...args])).stderr,
+    own: (verb: string, input = {}) => owner.call(`skills_${verb}`, input),
+    owner,
     source: (name: string, files: Files) => writeFiles(join(root, 'sources', name), files),
     read: (path: string) => readFileSync(join(home, path), 'utf8'),
     tree: (folder = home) => readdirSync(folder, { recursive: true }).sort(),
