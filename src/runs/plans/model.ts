@@ -15,8 +15,8 @@ export type AgentSpec = z.infer<typeof agentSpecSchema>;
 /** What a caller may choose over the settings. A run keeps it for when it is resumed. */
 export const choicesSchema = z.object({
   provider: z.string().trim().toLowerCase().optional().describe('The kind of agent for every step.'),
-  model: z.string().optional(),
-  effort: z.string().optional(),
+  model: z.string().optional().describe('For every step.'),
+  effort: z.string().optional().describe('For every step.'),
   mode: z.enum(MODES).optional().describe('Default auto.'),
   workflow: z.enum(WORKFLOW_NAMES).optional().describe("Default: by the plan's form."),
   parallel: z.boolean().optional().describe('Independent tasks work at once, in worktrees.'),
@@ -28,7 +28,7 @@ export const choicesSchema = z.object({
   review: z.boolean().optional().describe('Only review the current branch.'),
   tasksOnly: z.boolean().optional().describe('No reviews.'),
   baseRef: z.string().optional().describe('What reviews compare with.'),
-  skipFinalize: z.boolean().optional(),
+  skipFinalize: z.boolean().optional().describe('Leave the final tidying out.'),
 });
 
 export type Choices = z.infer<typeof choicesSchema>;
