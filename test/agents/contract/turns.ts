@@ -6,6 +6,7 @@ import type { TestAgent } from '../../../fixtures/kinds/agent.ts';
 import { echoOf } from '../../../fixtures/models/script.ts';
 import { deferred } from '../../support.ts';
 import { agentWorld, NEVER, sharedAgent } from '../support.ts';
+import { installProbes } from './skills.ts';
 
 function longPrompt(kilobytes: number) {
   const lines = [`prompt of ${kilobytes} KB`];
@@ -25,12 +26,15 @@ export function turnContract({
   otherModel,
   wholeText = (prompt) => prompt,
 }: TestAgent) {
-  test('answers a first prompt exactly, and then three messages in a row as three turns', async () => {
-    const { mcp, script, open } = await agentWorld();
+  test('answers a first prompt exactly, with its skills, and then three messages in a row as three turns', async () => {
+    const { world, mcp, script, open } = await agentWorld();
+    const expectSkills = await installProbes(world);
     script.on('opening words', { text: REPLY });
     const id = await open(kind, '--model', otherModel, '--prompt', 'opening words');
-    expect((await mcp.call('wait', { target: id })).result).toMatchObject({ outcome: 'completed', text: REPLY });
+    const first = await mcp.call('wait', { target: id });
+    expect(first.result, JSON.stringify(first)).toMatchObject({ outcome: 'completed', text: REPLY });
     expect(script.requests[0]?.body.model).toBe(otherModel.replace(/.*\//, ''));
+    await expectSkills(kind, script.requests[0]?.body);
 
     const texts = ['first message', `second\n\n  ${'long '.repeat(100)}message`, 'third message'];
     const sent = await Promise.all(texts.map((text) => mcp.call('send', { target: id, text })));
