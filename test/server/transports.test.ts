@@ -93,7 +93,7 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
   test('toolsets choose what is listed, not what can be called', async () => {
     const usual = await world.mcp(transport);
     const names = (await usual.client.listTools()).tools.map(({ name }) => name);
-    const core = names.filter((name) => !/^(automations|runs|skills|servers)_/.test(name));
+    const core = names.filter((name) => !/^(run$|(automations|runs|skills|servers)_)/.test(name));
     expect(core.join(' ')).toBe('open send wait read list archive compact swap ask answer finish help query call');
     expect(names).toEqual(expect.arrayContaining(['automations_create', 'runs_wait']));
     expect(names.length).toBeLessThanOrEqual(60);
