@@ -184,3 +184,26 @@ test('of two open requests neither is named, since an answer might go to the oth
   copilot.feed();
   expect(copilot.stance().dialog).toMatchObject({ text: 'approve shell: touch y', ref: 'y' });
 });
+
+test('after a trust dialog, it takes no message until its servers have been reloaded, or that is overdue', () => {
+  const showing = (row: string): Signal => ({
+    type: 'screen',
+    screen: { rows: [row, '───', '❯', '───'], cursorRow: 2, cursorColumn: 2, cursorRowSolid: '❯', revision: 1 },
+  });
+  const launched: CopilotState = {
+    phase: 'starting',
+    hasTools: true,
+    trusted: true,
+    narrowing: false,
+    baseMode: 'ask',
+    logs: '/nowhere',
+    conversation: conversationFrom('id', 0),
+  };
+  const listensAfter = (...signals: Signal[]) =>
+    stance(signals.reduce((state, signal) => observe(state, signal).state, launched)).listening;
+  const trusted = [showing('│ Confirm folder trust   │'), showing(''), showing('')];
+  expect(listensAfter(showing(''))).toBe(true);
+  expect(listensAfter(...trusted)).toBe(false);
+  expect(listensAfter(...trusted, showing(' ● MCP Servers reloaded: 1 server connected'))).toBe(true);
+  expect(listensAfter(...trusted, { type: 'overdue' })).toBe(true);
+});

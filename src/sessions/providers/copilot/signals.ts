@@ -19,6 +19,8 @@ export interface CopilotState {
   trusted: boolean;
   /** Whether the second half of the start, after a trust dialog that we answer ourselves, is still within its time. */
   pastTrust?: boolean;
+  /** After a trust dialog it loads its servers a second time, and refuses a call that crosses with that. */
+  reloading?: boolean;
   /** It is not ready before it has switched to manual approval. */
   narrowing: boolean;
   /** A person has typed since the last prompt. */
@@ -64,6 +66,8 @@ const hookSchema = z.object({
 });
 
 export const asksForTrust = showing(/^│ Confirm folder trust +│$/);
+
+const hasReloaded = showing(/^ \S MCP Servers reloaded/);
 
 const logOf = ({ logs, conversation }: CopilotState): string => join(logs, conversation.id, 'events.jsonl');
 
@@ -127,8 +131,10 @@ const atRest = (state: CopilotState, screen: Screen): boolean =>
   readComposer(screen, state) !== 'hidden' && !showsWork(screen);
 
 function onStartScreen(state: CopilotState, screen: Screen): CopilotState {
-  if (asksForTrust(screen))
-    return state.trusted ? { ...state, pastTrust: state.pastTrust ?? true } : { ...state, phase: 'trust' };
+  if (asksForTrust(screen)) {
+    const asked = { ...state, reloading: true };
+    return state.trusted ? { ...asked, pastTrust: state.pastTrust ?? true } : { ...asked, phase: 'trust' };
+  }
   const ready = atRest(state, screen) && (!state.narrowing || showing(/Manual Approval/)(screen));
   return { ...state, phase: ready ? 'ready' : 'starting' };
 }
@@ -136,7 +142,7 @@ function onStartScreen(state: CopilotState, screen: Screen): CopilotState {
 function onOverdue(state: CopilotState): Observation<CopilotState> {
   if (state.phase !== 'ready') return { state: { ...state, pastTrust: false } };
   const { turn, offset } = state.conversation;
-  if (!turn) return settle({ ...state, hasTools: true });
+  if (!turn) return settle({ ...state, hasTools: true, reloading: undefined });
   return follow(state, (progress) => {
     if (progress.conversation.offset > offset) return;
     const { fault } = PATIENCE[turn.stage] ?? {};
@@ -149,6 +155,7 @@ export function observe(state: CopilotState, signal: Signal): Observation<Copilo
   switch (signal.type) {
     case 'screen':
       if (state.phase !== 'ready') return { state: onStartScreen(state, signal.screen) };
+      if (state.reloading && hasReloaded(signal.screen)) return { state: { ...state, reloading: undefined } };
       return atRest(state, signal.screen) ? settle(state) : { state };
     case 'tools-listed':
       return { state: { ...state, hasTools: true } };
@@ -195,6 +202,10 @@ export function stance(state: CopilotState): Stance {
   }
   // A subagent that has outlived an interrupt may open a dialog at any moment, and the Enter would approve it.
   if (subagents.length > 0) return { ...busy, activity: 'working' };
+  if (state.reloading) {
+    const watches = { ...busy.watches, screen: true };
+    return { ...busy, activity: 'starting', watches, awaits: { what: 'reload', ms: TRUST_PATIENCE_MS } };
+  }
   if (!hasTools) return { ...busy, activity: 'starting', awaits: { what: 'tools', ms: TOOLS_PATIENCE_MS } };
   return { ...busy, activity: 'idle', listening: !dialog, limit };
 }
