@@ -83,7 +83,11 @@ test.each(['claude', 'copilot'])(
 test("an agent passes neither by ticking nor by editing the validation, and the user's files are never committed", async () => {
   const plan =
     '# P\n\n## Validation Commands\n- `test -f done`\n\n### Task 1: One\n- [ ] done\n\n### Task 2: Two\n- [ ] more\n';
-  const { world, call, run, step, sessions, subjects, git, read } = await planWorld({ 'plan.md': plan });
+  const { world, call, run, step, sessions, subjects, git, read } = await planWorld({
+    'plan.md': plan,
+    '.gitignore': '.env\n',
+  });
+  world.scratch.write('project/.env', 'Mine.\n');
   world.scratch.write('project/README.md', 'Mine.\n');
   await expect(run()).rejects.toThrow(/uncommitted changes.*README\.md.*--worktree/);
   git('stash');
@@ -107,10 +111,10 @@ test("an agent passes neither by ticking nor by editing the validation, and the 
   world.scratch.write('project/plan.md', `${plan}\n## Notes\nMine.\n`);
   git('add', 'plan.md');
   step('1', 'repair', [sh('touch done')]);
-  step('2', 'implementation', [sh('touch more'), finish()]);
+  step('2', 'implementation', [sh('touch more; rm .gitignore'), finish()]);
   expect(await run()).toMatchObject({ id: failed.id, status: 'completed' });
   expect(sessions()).toEqual(['1 implementation', '1 repair', '1 repair', '2 implementation']);
-  expect(git('diff', '--name-only', 'HEAD~2', 'HEAD').split('\n')).toEqual(['done', 'half', 'more']);
+  expect(git('diff', '--name-only', 'HEAD~2', 'HEAD').split('\n')).toEqual(['.gitignore', 'done', 'half', 'more']);
   expect([read('plan.md'), git('show', ':plan.md')]).toEqual([
     `${plan.replaceAll('[ ]', '[x]')}\n## Notes\nMine.\n`,
     `${plan}\n## Notes\nMine.`,
@@ -175,16 +179,25 @@ test('a hold lets independent tasks go on, survives a stop, and its answer and i
   expect((await call('run', { dryRun: true })).tasks.map(({ done }) => done)).toEqual([true, true, true]);
 });
 
-test('parallel work is merged and validated again; a conflict gets one repair and then a question', async () => {
-  const { world, mcp, start, until, ended, step, sessions, git, read } = await planWorld({
-    'plan.md': staged({ a: 'none', b: 'none', c: 'none' }, 'test ! -f a -o ! -f c -o -f both'),
+test('parallel work is merged and validated again; a conflict gets one repair and then a question, also after a stop', async () => {
+  const ids = ['a', 'b', 'c'];
+  const list = ids.map((id) => `- [ ] [Task ${id}](${id}.md)\r\n`).join('');
+  const plan = `\uFEFF# Work\r\n\r\n## Validation Commands\r\n- \`test ! -f a -o ! -f c -o -f both\`\r\n\r\n## Tasks\r\n${list}`;
+  const { world, mcp, call, start, until, ended, step, sessions, git, read } = await planWorld({
+    'plan.md': plan,
+    ...Object.fromEntries(
+      ids.map((id) => [
+        `${id}.md`,
+        `# Task ${id}: Make ${id}\n\n- Depends on: none\n- Steps: implementation\n\nMake it.\n`,
+      ]),
+    ),
   });
   const first = deferred();
   const later = (command: string) => [{ before: first.promise, ...sh(command) }];
   step('a', 'implementation', [sh('touch a; echo A > README.md')]);
   step('b', 'implementation', later('echo B > README.md'));
   step('c', 'implementation', later('touch c'));
-  step('b', 'repair', [finish()], [sh('echo AB > README.md')]);
+  step('b', 'repair', [finish()], [finish()], [sh('echo AB > README.md')]);
   step('c', 'repair', [sh('touch both')]);
   const id = await start({ parallel: true });
   await until(id, ({ tasks }) => tasks.a.status === 'completed');
@@ -194,13 +207,17 @@ test('parallel work is merged and validated again; a conflict gets one repair an
     expect.stringContaining('markers are left in README.md'),
     'A\n',
   ]);
+  await mcp.call('runs_stop', { run: id });
+  await call('runs_resume', { run: id });
+  await until(id, ({ tasks }) => tasks.b.question);
   await mcp.call('runs_answer', { run: id, task: 'b', text: 'Keep both letters.' });
   expect((await ended(id)).status).toBe('completed');
   expect(
     sessions()
       .filter((each) => each.endsWith('repair'))
       .toSorted(),
-  ).toEqual(['b repair', 'b repair', 'c repair']);
+  ).toEqual(['b repair', 'b repair', 'b repair', 'c repair']);
+  expect(read('plan.md')).toBe(plan.replaceAll('[ ]', '[x]'));
   expect([read('README.md'), read('both'), git('status', '--porcelain')]).toEqual(['AB\n', '', '']);
   expect([await world.json(['worktrees', 'list']), git('branch')]).toEqual([[], '* main']);
 });
@@ -308,6 +325,7 @@ test('an agent writes a plan and mends it, and as an orchestrator follows up, wi
     '__orchestrator__',
     'planning',
     [write(staged({ a: 'none' }, 'test -f a'))],
+    [finish()],
     [look, write(staged({ a: 'none', b: 'a' }, 'test -f a'))],
     [finish()],
   );
@@ -316,10 +334,14 @@ test('an agent writes a plan and mends it, and as an orchestrator follows up, wi
   const { question } = await until(id, (state) => state.question);
   expect(question).toMatchObject({ kind: 'approval', text: expect.stringContaining('"test -f a"') });
   await expect(mcp.call('runs_answer', { run: id, text: 'allow' })).rejects.toThrow('Only the owner');
+  await world.json(['runs', 'answer', id, 'deny']);
+  expect((await ended(id)).status).toBe('failed');
+  await call('runs_resume', { run: id });
+  await until(id, (state) => state.question);
   await world.json(['runs', 'answer', id, 'allow']);
   expect((await ended(id)).status).toBe('completed');
   const planner = '__orchestrator__ planning';
-  expect(sessions().slice(2)).toEqual([planner, 'a implementation', planner, 'b implementation', planner]);
+  expect(sessions().slice(3)).toEqual([planner, 'a implementation', planner, 'b implementation', planner]);
   expect([subjects(), read('plan.md')]).toEqual([
     ['Task a: Make a', 'Task b: Make b'],
     expect.stringContaining('Task b'),

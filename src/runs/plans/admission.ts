@@ -6,7 +6,7 @@ import { currentBranch, operationIn } from '../../base/worktrees/checkouts.ts';
 import { changesBetween, snapshot } from '../../base/worktrees/merge.ts';
 import { type Included, someOf } from '../../base/worktrees/model.ts';
 import type { PlanState } from './model.ts';
-import { baseOf, dirtyIn } from './repository.ts';
+import { baseOf, dirtyIn, ignoredIn } from './repository.ts';
 import { planFileIn } from './workspace.ts';
 
 const SETTINGS = /(^|\/)\.(maestro|maestrun)\//;
@@ -22,6 +22,8 @@ export interface Admission {
   included: Included;
   /** Of the run that is being resumed. */
   before?: PlanState['git'];
+  /** Called if the uncommitted work that it left has been stashed or thrown away. */
+  onWorkGone(): void;
 }
 
 export async function admit({
@@ -32,6 +34,7 @@ export async function admit({
   baseRef,
   included,
   before,
+  onWorkGone,
 }: Admission): Promise<PlanState['git']> {
   const { folder } = git;
   const planFile = plan.path && planFileIn(folder, plan.path);
@@ -68,11 +71,27 @@ export async function admit({
   const aside = dirty.filter((file) => forTheRun.has(file) || SETTINGS.test(file));
   let others = dirty.filter((file) => !aside.includes(file));
   // What the run's own tasks have left, and nobody has touched since, is the run's to go on with.
-  if (before?.left && others.length > 0) {
-    const touched = await changesBetween(git, before.left, await snapshot(git, included, aside)).catch(() => undefined);
+  if (before?.left) {
+    const now = await snapshot(git, included, aside);
+    // Git may have pruned the tree since.
+    const between = (from = '', to = ''): Promise<Map<string, string> | undefined> =>
+      changesBetween(git, from, to).catch(() => undefined);
+    const [touched, made, kept] = await Promise.all([
+      between(before.left, now),
+      between(before.leftOn, before.left),
+      between(before.leftOn, now),
+    ]);
     others = others.filter((file) => touched?.has(file) ?? true);
+    if (!made || [...made.keys()].some((file) => !kept?.has(file))) onWorkGone();
   }
-  if (others.length === 0) return { branch, base, aside: aside.filter((file) => file !== planFile), commitsPlan };
+  if (others.length === 0)
+    return {
+      branch,
+      base,
+      aside: aside.filter((file) => file !== planFile),
+      ignored: await ignoredIn(git),
+      commitsPlan,
+    };
   throw new MaestroError(
     'work_at_risk',
     `${folder} has uncommitted changes, which a task's commit would take in: ${someOf(others)}. Commit or stash them${before ? '' : ', or run with --worktree'}.`,

@@ -3,14 +3,15 @@ import { existsSync } from 'node:fs';
 import { MaestroError, messageOf } from '../../base/errors.ts';
 import { Listeners, until } from '../../base/listeners.ts';
 import { log } from '../../base/log.ts';
+import { changesBetween } from '../../base/worktrees/merge.ts';
 import { Lanes } from '../../base/worktrees/turn-taking.ts';
 import type { PlanRun, Verdict, WorkTask } from '../model.ts';
 import { Attempt, answersGiven, type Context, TaskFailure } from './attempt.ts';
 import { writeCheckpoints } from './checkpoints.ts';
-import { integrate } from './integration.ts';
+import { finishMerge, integrate } from './integration.ts';
 import type { Work } from './model.ts';
 import { coordinate } from './planning.ts';
-import { changesSince, push } from './repository.ts';
+import { emptyTree, push } from './repository.ts';
 import { TaskWork } from './task-work.ts';
 import { isHeld, summaryOf } from './views.ts';
 import { Workspace } from './workspace.ts';
@@ -100,26 +101,27 @@ export class Execution {
     }
     if (!run.workspace || !existsSync(workspace.cwd)) return kept;
     await attempt(async () => {
+      await workspace.settleTaskFiles();
       // A plan that was being written is the agent's draft, and no edit of ours.
       if (!run.tasks.some(({ work }) => work.phase === 'planning' && work.status !== 'completed'))
         await workspace.showProgress();
       await workspace.tidy(workspace.cwd);
       const { git } = run.plan;
-      if (git) git.left = this.#occupant() ? await workspace.treeIn(workspace.cwd) : undefined;
-      writeCheckpoints(run);
+      if (!git || !this.#occupant()) return;
+      const repository = await workspace.git();
+      git.left = await workspace.treeIn(workspace.cwd);
+      git.leftOn = (await repository.commitOf('HEAD')) ?? (await emptyTree(repository));
     });
+    await attempt(async () => writeCheckpoints(run));
     return kept;
   }
 
   async #hasChanges(): Promise<boolean> {
-    const { git } = this.#run.plan;
-    const repository = git && (await this.#context.workspace.git());
-    return (
-      !!git &&
-      !!repository &&
-      !!(await repository.commitOf('HEAD')) &&
-      (await changesSince(repository, git.base, [])) !== ''
-    );
+    const base = this.#run.plan.git?.base;
+    if (!base) return false;
+    const git = await this.#context.workspace.git();
+    const head = await git.commitOf('HEAD');
+    return head !== undefined && (await changesBetween(git, base, head)).size > 0;
   }
 
   /** The task whose uncommitted work lies in the run's own folder. */
@@ -203,7 +205,6 @@ export class Execution {
     const { place, phase, reason } = task.work;
     if (phase === 'planning') return;
     await this.#context.lanes.run('branch', () => workspace.showProgress());
-    writeCheckpoints(this.#run);
     if (!place?.apart || reason) return;
     await workspace.tidy(place.cwd);
     await parts.worktrees.releaseAt(workspace.caller, place.cwd);
@@ -212,6 +213,8 @@ export class Execution {
   async #complete(work: TaskWork): Promise<void> {
     const { task } = work.attempt;
     await this.#place(task);
+    await work.askAgain();
+    await finishMerge(work);
     await work.carryOut();
     if (!task.work.place?.apart) return;
     await integrate(work, async () => {

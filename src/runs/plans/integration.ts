@@ -1,5 +1,7 @@
 // Brings a task's worktree to the run's branch. The branch only ever moves to a commit that has passed validation.
 import { MaestroError } from '../../base/errors.ts';
+import type { Git } from '../../base/git.ts';
+import { operationIn } from '../../base/worktrees/checkouts.ts';
 import { someOf } from '../../base/worktrees/model.ts';
 import { type Outcome, TaskFailure } from './attempt.ts';
 import { assertOnBranch, conflictsIn, land, takeIn, withMarkers } from './repository.ts';
@@ -9,8 +11,18 @@ const GIVE_UP = 'give up';
 
 type Obstacle = 'conflict' | 'validation' | 'files' | 'moved';
 
-/** The step's `mark` tells whether anything came in, or whether all that conflicts has markers. */
-function merge({ attempt }: TaskWork): Promise<Outcome> {
+const mergeSubject = ({ attempt }: TaskWork): string => `Merge the run's work into task ${attempt.task.id}`;
+
+/** `mark` tells whether all that conflicts has markers. */
+const conflictIn = (git: Git, files: string[]): Outcome => ({
+  verdict: 'failed',
+  text: `These files conflict: ${someOf(files, 100)}`,
+  mark: withMarkers(git, files).length < files.length ? 'unmarked' : 'marked',
+});
+
+/** If it passes, the step's `mark` tells whether anything came in. */
+function merge(work: TaskWork): Promise<Outcome> {
+  const { attempt } = work;
   const { context, task, cwd } = attempt;
   const { workspace, run } = context;
   return attempt.step('merge', async (step) => {
@@ -19,20 +31,21 @@ function merge({ attempt }: TaskWork): Promise<Outcome> {
     step.mark ??= await own.commitOf('HEAD');
     context.save(task);
     const tip = (await main.commitOf('HEAD')) ?? '';
-    const conflicts = await workspace.withCommittedPlan(own, () =>
-      takeIn(own, tip, `Merge the run's work into task ${task.id}`),
-    );
-    const mark = withMarkers(own, conflicts).length < conflicts.length ? 'unmarked' : 'marked';
-    if (conflicts.length > 0)
-      return { verdict: 'failed', text: `These files conflict: ${someOf(conflicts, 100)}`, mark };
+    // The copy of the plan is no work, and must not stand in the way of a plan that has been committed meanwhile.
+    if (!operationIn(own.folder)) await workspace.tidy(cwd);
+    const conflicts = await workspace.mergeTicks(own, task, await takeIn(own, tip, mergeSubject(work)));
+    if (!run.plan.git?.commitsPlan) workspace.furnish(cwd);
+    if (conflicts.length > 0) return conflictIn(own, conflicts);
+    if (operationIn(own.folder)) await workspace.commit(cwd, task, mergeSubject(work));
     return { verdict: 'passed', mark: (await own.commitOf('HEAD')) === step.mark ? 'current' : 'merged' };
   });
 }
 
 function landing({ attempt }: TaskWork): Promise<Outcome> {
-  const { workspace } = attempt.context;
+  const { workspace, run } = attempt.context;
   return attempt.step('land', async () => {
     const [own, main] = await Promise.all([workspace.git(attempt.cwd), workspace.git()]);
+    await assertOnBranch(main, run.plan.git?.branch);
     const head = (await own.commitOf('HEAD')) ?? '';
     try {
       return (await workspace.withCommittedPlan(main, () => land(main, head)))
@@ -84,6 +97,20 @@ async function resolve(work: TaskWork, { text: evidence = '', mark }: Outcome): 
     if (answer === GIVE_UP) throw new TaskFailure(`merge: ${evidence}. Its work is kept in ${attempt.cwd}.`);
     left = answer === 'resolved' ? await remaining() : await mend(`\nA person says: ${answer}`);
   }
+  await work.commit(mergeSubject(work));
+}
+
+/** An earlier attempt may have ended amid a conflict, whose markers the task's next commit would take in. */
+export async function finishMerge(work: TaskWork): Promise<void> {
+  const { attempt } = work;
+  const { task, context, cwd } = attempt;
+  if (!task.work.place?.apart || !task.steps.slice(0, task.work.from).some(({ stage }) => stage === 'merge')) return;
+  const found = await attempt.step('conflicts', async () => {
+    const git = await context.workspace.git(cwd);
+    const conflicts = await conflictsIn(git);
+    return conflicts.length > 0 ? conflictIn(git, conflicts) : { verdict: 'passed' };
+  });
+  if (found.verdict === 'failed') await resolve(work, found);
 }
 
 /** `inPlaceEnded` resolves true once a task that is working in the run's own folder has ended, and false if there is none. */
@@ -93,10 +120,7 @@ export async function integrate(work: TaskWork, inPlaceEnded: () => Promise<bool
   for (;;) {
     const [obstacle, outcome] = await attempt.context.lanes.run('branch', () => tryToLand(work));
     if (!obstacle) return;
-    if (obstacle === 'conflict') {
-      await resolve(work, outcome);
-      await work.commit(`Merge the run's work into task ${id}`);
-    }
+    if (obstacle === 'conflict') await resolve(work, outcome);
     if (obstacle === 'validation') await work.repair(outcome, 'validation');
     if (obstacle === 'conflict' || obstacle === 'validation')
       await work.validateAndCommit(`Task ${id}: repair after merging`);

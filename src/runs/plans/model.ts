@@ -119,6 +119,8 @@ export const planStateSchema = z.object({
   onlyPlans: z.boolean().optional(),
   /** The instructions of custom steps and of agent files, by path. */
   guides: z.record(z.string(), z.string()),
+  /** The texts of the tasks that have files of their own, by path. */
+  linked: z.record(z.string(), z.string()).optional(),
   choices: choicesSchema,
   setup: setupSchema,
   /** Absent outside git. */
@@ -129,10 +131,14 @@ export const planStateSchema = z.object({
       base: z.string(),
       /** The user's uncommitted files, which no commit may take. */
       aside: z.array(z.string()),
+      /** The files, and the folders with a slash, that git ignored at the start. They stay the user's whatever it ignores later. */
+      ignored: z.array(z.string()).optional(),
       /** Whether the plan's ticks go into the commits. */
       commitsPlan: z.boolean(),
       /** The tree of the files that the run's own tasks left uncommitted when it ended. */
       left: z.string().optional(),
+      /** The commit or empty tree that they lay on. */
+      leftOn: z.string().optional(),
     })
     .optional(),
   notes: z.array(z.string()),

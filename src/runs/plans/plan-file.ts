@@ -61,6 +61,13 @@ function withTicks(
 export const expectedText = (run: PlanRun, ticking: Ticking, text = run.plan.text): string =>
   withTicks(run, text, ticking, ({ work }) => work.boxes);
 
+function checksTheSame(run: PlanRun, now: Plan | undefined): boolean {
+  const byId = new Map(now?.tasks.map((task) => [task.id, task]));
+  const isKept = ({ id, work }: WorkTask): boolean =>
+    work.phase !== 'task' || isDeepStrictEqual(byId.get(id)?.validation, work.validation);
+  return isDeepStrictEqual(now?.validation, run.plan.validation) && run.tasks.every(isKept);
+}
+
 /**
  * The text with its ticks put right. Undefined if it has been edited in a way that must not last, since a later run would
  * check less: a task or a validation command has been changed or taken out.
@@ -69,8 +76,27 @@ export async function retick(run: PlanRun, text: string, path: string, ticking: 
   if (!differsBeyondTicks(run, text)) return expectedText(run, ticking, text);
   const now = await reread(text, path);
   const byId = new Map(now?.tasks.map((task) => [task.id, task]));
-  const isKept = ({ id, work }: WorkTask): boolean =>
-    work.phase !== 'task' || isDeepStrictEqual(byId.get(id)?.validation, work.validation);
-  if (!isDeepStrictEqual(now?.validation, run.plan.validation) || !run.tasks.every(isKept)) return undefined;
+  if (!checksTheSame(run, now)) return undefined;
   return withTicks(run, text, ticking, ({ id }) => byId.get(id)?.boxes ?? []);
+}
+
+export const commandsOf = (plan: Plan): string[] => [plan, ...plan.tasks].flatMap(({ validation }) => validation);
+
+/** The engine would run these outside whatever mode confines the agent that wrote them. */
+export function unapproved({ plan, tasks }: PlanRun, commands: string[]): string[] {
+  if (plan.onlyPlans || plan.setup.mode === 'full') return [];
+  const known = new Set([...plan.validation, ...tasks.flatMap(({ work }) => work.validation)]);
+  return [...new Set(commands)].filter(
+    (command) => !known.has(command) && !plan.requirements?.includes(`\`${command}\``),
+  );
+}
+
+export const linkedTexts = (linked: string[]): Record<string, string> =>
+  Object.fromEntries(linked.map((path) => [path, textOf(path)]));
+
+/** The task files that have been edited, each with its first text, if a later run would check less for that. */
+export async function weakenedTaskFiles(run: PlanRun): Promise<[string, string][]> {
+  const { path = '', text, linked = {} } = run.plan;
+  const edited = Object.entries(linked).filter(([file, first]) => textOf(file) !== first);
+  return edited.length === 0 || checksTheSame(run, await reread(text, path)) ? [] : edited;
 }

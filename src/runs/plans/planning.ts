@@ -4,7 +4,7 @@ import { parsePlan } from '../markdown/parse.ts';
 import type { Plan } from '../markdown/plan.ts';
 import type { PlanRun, WorkTask } from '../model.ts';
 import { type Context, type Outcome, TaskFailure } from './attempt.ts';
-import { differsBeyondTicks, rewrite, textOf } from './plan-file.ts';
+import { commandsOf, differsBeyondTicks, linkedTexts, rewrite, textOf, unapproved } from './plan-file.ts';
 import type { TaskWork } from './task-work.ts';
 import { digestOfTask, resumed, tasksOf } from './tasks.ts';
 import { summaryOf } from './views.ts';
@@ -20,17 +20,7 @@ async function written({ run, workspace }: Context): Promise<Written> {
   const path = workspace.planIn(workspace.cwd) ?? '';
   if (!textOf(path).trim()) throw new MaestroError('invalid_input', `${path} has not been written.`);
   const plan = await parsePlan(textOf(path), path);
-  const commands = [...plan.validation, ...plan.tasks.flatMap(({ validation }) => validation)];
-  return { ...plan, ...(await tasksOf(plan, run.plan.setup, rootOf(run.cwd))), commands };
-}
-
-/** The engine would run them outside whatever mode confines the agent that wrote them. */
-function unapproved({ plan, tasks }: PlanRun, commands: string[]): string[] {
-  if (plan.onlyPlans || plan.setup.mode === 'full') return [];
-  const known = new Set([...plan.validation, ...tasks.flatMap(({ work }) => work.validation)]);
-  return [...new Set(commands)].filter(
-    (command) => !known.has(command) && !plan.requirements?.includes(`\`${command}\``),
-  );
+  return { ...plan, ...(await tasksOf(plan, run.plan.setup, rootOf(run.cwd))), commands: commandsOf(plan) };
 }
 
 /** A task that has completed stays so, and one that has failed is tried again only if it has been rewritten. */
@@ -41,6 +31,11 @@ function merged(fresh: WorkTask[], old: WorkTask[]): WorkTask[] {
     const earlier = before.get(task.id);
     const mode = (earlier ?? old[0])?.work.stages[0]?.spec;
     for (const { spec } of task.work.stages) if (spec.kind === mode?.kind) spec.mode = mode.mode;
+    // The orchestrator's ticks prove nothing.
+    if (earlier?.work.status !== 'completed') {
+      task.work.status = 'pending';
+      task.work.boxes = task.work.boxes.map(({ offset }) => ({ offset, ticked: false }));
+    }
     if (!earlier) return task;
     const staysFailed = earlier.work.status === 'failed' && digestOfTask(earlier) === digestOfTask(task);
     return staysFailed ? { ...earlier, work: { ...earlier.work, boxes: task.work.boxes } } : resumed(task, earlier);
@@ -80,7 +75,7 @@ async function draft(work: TaskWork, prompt: 'planning' | 'follow-up'): Promise<
     throw new TaskFailure('Its validation commands were not allowed.');
 
   const { verdict } = await attempt.step('adopt', async () => {
-    const { text, context: about, validation, declaresOrder, guides, tasks, commands } = await written(context);
+    const { text, context: about, validation, declaresOrder, guides, tasks, commands, linked } = await written(context);
     if (unapproved(run, commands).some((command) => !asked.includes(command)))
       throw new MaestroError('conflict', 'The plan was given other validation commands after it had been checked.');
     const original = plan.path && textOf(plan.path);
@@ -91,7 +86,7 @@ async function draft(work: TaskWork, prompt: 'planning' | 'follow-up'): Promise<
         passes: stage?.id,
         text: `It has ${tasks.filter(({ work }) => work.phase === 'task').length} tasks.`,
       };
-    Object.assign(plan, { text, context: about, validation, declaresOrder, guides });
+    Object.assign(plan, { text, context: about, validation, declaresOrder, guides, linked: linkedTexts(linked) });
     run.tasks = merged(tasks, run.tasks);
     context.save();
     const open = run.tasks.filter(

@@ -1,39 +1,27 @@
 // What callers do with plans: preview, start, resume and instruct their runs, and have one written.
 import { existsSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename } from 'node:path';
 import type * as z from 'zod';
 import { MaestroError } from '../../base/errors.ts';
 import { GIT_PROGRAM } from '../../base/git.ts';
-import type { Environment } from '../../base/home.ts';
-import type { Layers } from '../../base/settings/layers.ts';
 import { checkoutOf } from '../../base/workspaces.ts';
 import { Lanes } from '../../base/worktrees/turn-taking.ts';
-import { type Caller, folderNamed, pathNamed } from '../../sessions/caller.ts';
+import { type Caller, folderNamed } from '../../sessions/caller.ts';
 import { programOf } from '../../sessions/launcher.ts';
 import { assertSize, cleanText } from '../../sessions/messages.ts';
 import { byKind, PROVIDERS } from '../../sessions/providers/index.ts';
 import type { Engine, EngineParts, NewRun } from '../engine.ts';
-import { readPlan } from '../markdown/parse.ts';
-import type { Plan } from '../markdown/plan.ts';
 import { isPlanRun, nameOf, type PlanRun, type WorkTask } from '../model.ts';
 import { admit } from './admission.ts';
-import { applyCheckpoints } from './checkpoints.ts';
-import { type Folders, findPlan, newPlanPath, readRequirements, usualPlan } from './finding.ts';
-import { type Choices, choicesSchema, type PlanState } from './model.ts';
+import { findPlan, newPlanPath, readRequirements, usualPlan } from './finding.ts';
+import type { Choices } from './model.ts';
 import { textOf } from './plan-file.ts';
+import { given, NO_PLAN, type PlanRequest, type Prepared, type Project, pathIn, prepare } from './preparation.ts';
 import type { previewTaskSchema } from './rows.ts';
 import { setupFor } from './setup.ts';
-import { plannerOf, resumed, tasksOf } from './tasks.ts';
+import { plannerOf } from './tasks.ts';
 import { previewOf, sessionsOf } from './views.ts';
-import { workflowNamed } from './workflows.ts';
 import { rootOf, Workspace } from './workspace.ts';
-
-export interface PlanRequest extends Choices {
-  plan?: string;
-  cwd?: string;
-  /** Pass over what earlier runs have done. */
-  fresh?: boolean;
-}
 
 export interface WritingRequest extends Choices {
   description?: string;
@@ -42,26 +30,6 @@ export interface WritingRequest extends Choices {
   cwd?: string;
   replace?: boolean;
 }
-
-interface Project extends Folders {
-  caller: Caller;
-  env: Environment;
-  settings: Layers;
-}
-
-interface Prepared {
-  name: string;
-  state: PlanState;
-  tasks: WorkTask[];
-  related: string[];
-  worktree: boolean;
-  /** The run that it resumes. */
-  old?: PlanRun;
-}
-
-const NO_PLAN = { text: '', context: '', validation: [], declaresOrder: true };
-
-const given = (choices: Choices): Choices => JSON.parse(JSON.stringify(choicesSchema.parse(choices)));
 
 export class Plans {
   readonly #parts: EngineParts;
@@ -99,7 +67,7 @@ export class Plans {
     afterwards: string[];
   }> {
     const project = await this.#projectOf(caller, request.cwd);
-    const { name, state, tasks } = await this.#prepare(project, request, ...this.#planFor(project, request));
+    const { name, state, tasks } = await prepare(project, request, ...this.#planFor(project, request));
     const { workflow, parallel } = state.setup;
     const [own, others] = [true, false].map((wanted) => tasks.filter(({ work }) => (work.phase === 'task') === wanted));
     return {
@@ -122,7 +90,7 @@ export class Plans {
         if (!request.fresh) return last.id;
         throw new MaestroError('busy', `Run ${nameOf(last)} of this plan is still going. "runs_stop" ends it.`);
       }
-      return this.#submit(project, await this.#prepare(project, request, path, last), key);
+      return this.#submit(project, await prepare(project, request, path, last), key);
     });
   }
 
@@ -142,7 +110,7 @@ export class Plans {
           `Run ${nameOf(run)} ${why}, so there is nothing to resume. Start a new one.`,
         );
       }
-      return this.#submit(project, await this.#prepare(project, {}, run.plan.path, run));
+      return this.#submit(project, await prepare(project, {}, run.plan.path, run));
     });
   }
 
@@ -152,13 +120,13 @@ export class Plans {
     const earlier = key && this.#engine.idByKey(key);
     if (earlier) return earlier;
     const { description, file = 'prompt.md', output, replace } = request;
-    const requirements = description?.trim() || readRequirements(this.#pathIn(project, file));
+    const requirements = description?.trim() || readRequirements(pathIn(project, file));
     const isStaged =
       project.settings.get('stages').length > 0 || project.settings.get('runs.workflow') === 'stages' || !description;
     const choices = given({ workflow: isStaged ? 'stages' : 'reviews', ...given(request) });
     const setup = { ...setupFor(undefined, choices, project.settings, project.env), push: false };
     const usual = (): string => (setup.workflow === 'stages' ? usualPlan(project) : newPlanPath(requirements, project));
-    const path = output ? this.#pathIn(project, output) : usual();
+    const path = output ? pathIn(project, output) : usual();
     const old = textOf(path);
     if (old && !replace)
       throw new MaestroError('conflict', `${path} exists. Choose another "output", or set "replace".`);
@@ -211,10 +179,6 @@ export class Plans {
     return { caller, env, cwd, root: rootOf(cwd), settings, plans: settings.get('runs.plansDir') };
   }
 
-  #pathIn({ caller, cwd, env }: Project, name: string): string {
-    return pathNamed(name, { ...caller, cwd }, env);
-  }
-
   #isResumable({ verdict, plan, worktree, workspace }: PlanRun): boolean {
     return verdict?.status !== 'completed' && !plan.onlyPlans && (!worktree || existsSync(workspace?.path ?? ''));
   }
@@ -232,72 +196,10 @@ export class Plans {
       return [unfinished.plan.path, unfinished];
     if (review && !name) return [undefined, undefined];
     const isAgents = (request.orchestrator ?? project.settings.get('execution.orchestrator')) === 'agent' && !review;
-    const named = name && this.#pathIn(project, name);
+    const named = name && pathIn(project, name);
     const justWritten = latest?.plan.onlyPlans && existsSync(latest.plan.path ?? '') ? latest.plan.path : undefined;
     const path = isAgents ? named || usualPlan(project) : (justWritten ?? findPlan(name, named, project));
     return [path, usable(this.current(project.cwd, path))];
-  }
-
-  async #prepare(
-    project: Project,
-    request: PlanRequest,
-    path: string | undefined,
-    last: PlanRun | undefined,
-  ): Promise<Prepared> {
-    const old = last?.endedAt ? last : undefined;
-    const choices = { ...old?.plan.choices, ...given(request) };
-    const { settings, env, root } = project;
-    const isAgents = !choices.review && (choices.orchestrator ?? settings.get('execution.orchestrator')) === 'agent';
-    const plan: Plan | undefined = path && !(isAgents && !existsSync(path)) ? await readPlan(path) : undefined;
-    const setup = setupFor(plan, choices, settings, env);
-    const { tasks: all, guides } = await tasksOf({ tasks: choices.review ? [] : (plan?.tasks ?? []) }, setup, root);
-    const file = isAgents ? this.#pathIn(project, choices.requirements ?? join(root, 'prompt.md')) : undefined;
-    const requirements =
-      file && (existsSync(file) || !plan || choices.requirements ? readRequirements(file) : plan.context);
-    if (isAgents) all.unshift(plannerOf(setup, 'Orchestrator'));
-    const worktree = old?.worktree ?? choices.worktree ?? settings.get('runs.worktree');
-    const { judgedByBoxes } = workflowNamed(setup.workflow);
-    if (path && !old && !request.fresh && !judgedByBoxes) applyCheckpoints(root, path, all);
-
-    const before = new Map(old?.tasks.map((task) => [task.id, task]));
-    const tasks = all.map((task) => {
-      const earlier = before.get(task.id);
-      const { status, boxes, phase } = task.work;
-      // Where the plan shows the progress, a person who has taken ticks out wants the task done again.
-      const isUndone =
-        earlier?.work.status === 'completed' && judgedByBoxes && !worktree && boxes.length > 0 && status === 'pending';
-      const next = earlier ? resumed(task, earlier) : task;
-      if (isUndone) Object.assign(next.work, { status: 'pending', passed: [], place: undefined });
-      if (next.work.place && !existsSync(next.work.place.cwd) && next.work.status !== 'completed')
-        next.work.place = undefined;
-      if (phase === 'planning') Object.assign(next.work, { status: 'pending', passed: plan ? ['planning'] : [] });
-      return next;
-    });
-    // What has been reviewed is reviewed again once more has been done.
-    if (tasks.some(({ work }) => work.phase === 'task' && work.status === 'pending'))
-      for (const { work } of tasks.filter(({ work }) => work.phase === 'review' || work.phase === 'finalize'))
-        if (work.status === 'completed') Object.assign(work, { status: 'pending', passed: [], place: undefined });
-
-    const { text, context, validation, declaresOrder } = plan ?? NO_PLAN;
-    return {
-      name: (choices.review ? 'Review' : plan?.title || basename(path ?? '')).slice(0, 100),
-      state: {
-        path: choices.review ? undefined : path,
-        text: choices.review ? '' : text,
-        context,
-        validation,
-        declaresOrder,
-        requirements,
-        guides,
-        choices,
-        setup,
-        notes: [],
-      },
-      tasks,
-      related: [...(plan?.linked ?? []), file ?? join(root, 'prompt.md'), ...(path ? [path] : [])],
-      worktree,
-      old,
-    };
   }
 
   async #submit(
@@ -341,6 +243,10 @@ export class Plans {
           baseRef,
           included: worktrees.includedIn(cwd),
           before: old?.plan.git,
+          onWorkGone: () => {
+            for (const { work } of tasks)
+              if (work.place?.apart === false && work.status !== 'completed') work.passed = [];
+          },
         });
       } else if (worktree || state.setup.parallel || state.choices.review)
         throw new MaestroError(

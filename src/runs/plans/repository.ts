@@ -18,6 +18,28 @@ export async function dirtyIn(git: Git): Promise<string[]> {
   return (await Promise.all([uncommittedIn(git), untrackedIn(git)])).flat();
 }
 
+/** A folder is given, with a slash at its end, only if a rule names the folder itself. */
+export async function ignoredIn(git: Git): Promise<string[]> {
+  const entries = await git.paths(
+    'status',
+    '--porcelain',
+    '--ignored=matching',
+    '--untracked-files=normal',
+    '--ignore-submodules',
+    '--no-renames',
+  );
+  return entries.flatMap((entry) => (entry.startsWith('!! ') ? [entry.slice(3)] : []));
+}
+
+/** The untracked files that were among the `ignored`, and no longer are. */
+export async function exposedIn(git: Git, ignored: string[]): Promise<string[]> {
+  if (ignored.length === 0) return [];
+  const names = new Set(ignored);
+  const liesInOne = (file: string): boolean =>
+    [...file.matchAll(/\//g)].some(({ index }) => names.has(file.slice(0, index + 1)));
+  return (await untrackedIn(git)).filter((file) => names.has(file) || liesInOne(file));
+}
+
 /** Where the branch has left `ref`, or the default branch. On that branch itself, it is the current commit. */
 export async function baseOf(git: Git, ref: string): Promise<string> {
   const head = await git.commitOf('HEAD');
@@ -38,19 +60,8 @@ export async function baseOf(git: Git, ref: string): Promise<string> {
   return (await mergeBases(git, other, head))[0] ?? head;
 }
 
-export const changesSince = (git: Git, base: string, except: string[]): Promise<string> =>
-  git.line([
-    'diff',
-    '--no-color',
-    '--no-ext-diff',
-    '--no-textconv',
-    '--stat',
-    '--patch',
-    base,
-    'HEAD',
-    '--',
-    ...excluding(except),
-  ]);
+export const changesSince = (git: Git, base: string): Promise<string> =>
+  git.line(['diff', '--no-color', '--no-ext-diff', '--no-textconv', '--stat', '--patch', base, 'HEAD', '--']);
 
 export async function assertOnBranch(git: Git, branch: string | undefined): Promise<void> {
   const now = await currentBranch(git);
@@ -94,11 +105,14 @@ export async function commitAll(
   return made;
 }
 
-/** Merges `tip` into the worktree. Resolves with the files that conflict, where the merge then stays in progress. */
+/** Merges `tip` into the worktree. Resolves with the files that conflict. Fails if git will not even begin. */
 export async function takeIn(git: Git, tip: string, message: string): Promise<string[]> {
   const flags = ['--quiet', '--no-edit', '--ff', '--commit', '--no-squash', '--no-autostash', '--no-verify-signatures'];
-  if (!operationIn(git.folder)) await withIdentity(git).ask(['merge', ...flags, '-m', message, tip]);
-  return operationIn(git.folder) ? conflictsIn(git) : [];
+  if (!operationIn(git.folder))
+    await withIdentity(git)
+      .run(['merge', ...flags, '-m', message, tip])
+      .catch((error) => operationIn(git.folder) || Promise.reject(error));
+  return conflictsIn(git);
 }
 
 /** Moves the run's branch on to `work`. False if it has moved meanwhile. Fails with `conflict` over uncommitted files. */

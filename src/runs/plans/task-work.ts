@@ -28,7 +28,6 @@ export class TaskWork {
 
   async carryOut(): Promise<void> {
     const { work } = this.attempt.task;
-    await this.askAgain();
     for (const stage of work.stages.filter(({ id }) => !work.passed.includes(id))) {
       if (this.#later?.specialists) await this.#reviewUntilClean(stage, this.#later.specialists);
       else await this.#pass(stage);
@@ -170,7 +169,8 @@ export class TaskWork {
       if (evidence) await this.mend('findings', { prompts: ['findings'], evidence });
       // A reviewer may have changed files after all.
       const { verdict } = await this.attempt.step('changes', async () => ({
-        verdict: (await this.attempt.context.workspace.isClean()) && !evidence ? 'passed' : 'unfinished',
+        verdict:
+          (await this.attempt.context.workspace.isClean(this.attempt.cwd)) && !evidence ? 'passed' : 'unfinished',
       }));
       if (verdict !== 'passed') await this.validateAndCommit();
       if (open.length === 0) return;
@@ -182,6 +182,6 @@ export class TaskWork {
   async #changes(): Promise<string | undefined> {
     const { run, workspace } = this.attempt.context;
     const base = this.#later && run.plan.git?.base;
-    return base && `git diff ${base} HEAD\n${await changesSince(await workspace.git(), base, [])}`;
+    return base && `git diff ${base} HEAD\n${await changesSince(await workspace.git(this.attempt.cwd), base)}`;
   }
 }

@@ -139,3 +139,27 @@ export function resumed(fresh: WorkTask, old: WorkTask): WorkTask {
   const carried = { told, unanswered, place, commit, from: old.steps.length, passed: isSame ? passedStages(old) : [] };
   return { ...fresh, steps: old.steps, work: { ...fresh.work, ...carried, ...(status === 'completed' && { status }) } };
 }
+
+/** The tasks of a resumed run. With `ticksCount`, a person who has taken a task's ticks out wants it done again. */
+export function carriedOver(fresh: WorkTask[], old: WorkTask[], ticksCount: boolean): WorkTask[] {
+  const before = new Map(old.map((task) => [task.id, task]));
+  const startOver = (work: Work): Work =>
+    Object.assign(work, { status: 'pending', passed: [], place: undefined, commit: undefined, unanswered: undefined });
+  const tasks = fresh.map((task) => {
+    const earlier = before.get(task.id);
+    if (!earlier) return task;
+    const next = resumed(task, earlier);
+    const { status, boxes } = task.work;
+    const isUndone = (ticksCount && boxes.length > 0) || digestOfTask(task) !== digestOfTask(earlier);
+    // The work of its finished stages has gone with its worktree.
+    const isLost = next.work.place && !existsSync(next.work.place.cwd);
+    if (status === 'pending' && earlier.work.status === 'completed' && isUndone) startOver(next.work);
+    if (next.work.status === 'pending' && isLost) Object.assign(next.work, { passed: [], place: undefined });
+    return next;
+  });
+  // What has been reviewed is reviewed again once more has been done.
+  if (tasks.some(({ work }) => work.phase === 'task' && work.status === 'pending'))
+    for (const { work } of tasks)
+      if ((work.phase === 'review' || work.phase === 'finalize') && work.status === 'completed') startOver(work);
+  return tasks;
+}

@@ -1,4 +1,5 @@
 // The folders in which a run's tasks work, and the copy of the plan in each.
+import { randomUUID } from 'node:crypto';
 import { existsSync, rmSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { replaceFile } from '../../base/files.ts';
@@ -6,11 +7,20 @@ import { GIT_PROGRAM, type Git } from '../../base/git.ts';
 import { checkoutOf, isInside } from '../../base/workspaces.ts';
 import { currentBranch } from '../../base/worktrees/checkouts.ts';
 import { snapshot } from '../../base/worktrees/merge.ts';
+import type { Included } from '../../base/worktrees/model.ts';
 import type { Caller } from '../../sessions/caller.ts';
 import type { PlanRun, WorkTask } from '../model.ts';
 import { callerOf, type StepParts } from '../steps.ts';
-import { differsBeyondTicks, expectedText, retick, rewrite, type Ticking, textOf } from './plan-file.ts';
-import { assertOnBranch, commitAll, dirtyIn } from './repository.ts';
+import {
+  differsBeyondTicks,
+  expectedText,
+  retick,
+  rewrite,
+  type Ticking,
+  textOf,
+  weakenedTaskFiles,
+} from './plan-file.ts';
+import { assertOnBranch, commitAll, dirtyIn, exposedIn } from './repository.ts';
 
 /** For a plan that lies outside the project, where an agent may not write. */
 const STAND_IN = '.maestro-plan.md';
@@ -94,15 +104,16 @@ export class Workspace {
     ];
   }
 
-  async isClean(): Promise<boolean> {
-    const aside = [...this.asideIn(this.cwd), this.#planFile];
-    return (await dirtyIn(await this.git())).every((file) => aside.includes(file));
+  async isClean(cwd = this.cwd): Promise<boolean> {
+    const git = await this.git(cwd);
+    const aside = new Set([...this.asideIn(cwd), this.#planFile, ...(await this.#exposedIn(git))]);
+    return (await dirtyIn(git)).every((file) => aside.has(file));
   }
 
   /** Stands for the files as they are now. */
   async treeIn(cwd: string): Promise<string> {
-    const except = [...this.asideIn(cwd), this.#planFile ?? []].flat();
-    return snapshot(await this.git(cwd), this.#parts.worktrees.includedIn(cwd), except);
+    const git = await this.git(cwd);
+    return snapshot(git, await this.#includedIn(git), [...this.asideIn(cwd), this.#planFile ?? []].flat());
   }
 
   /** Gives a folder other than the plan's own the plan as it now stands. */
@@ -119,8 +130,7 @@ export class Workspace {
     const [text, ticking] = [textOf(path), this.#ticking(cwd, passed)];
     const isEditedCopy = path !== run.plan.path && differsBeyondTicks(run, text);
     const settled = isEditedCopy ? undefined : await retick(run, text, path, ticking);
-    if (settled === undefined && text)
-      this.note(`The plan was edited during the run, and has been put back. The edited text is in ${this.keep(text)}.`);
+    if (settled === undefined) this.#notePutBack('The plan', text);
     // Somebody may have saved it while it was being read.
     if (textOf(path) === text) rewrite(path, settled ?? expectedText(run, ticking));
   }
@@ -130,9 +140,22 @@ export class Workspace {
     if (!this.#run.worktree) await this.settle(this.cwd, undefined, this.#run.plan.path);
   }
 
+  /** The next run reads the tasks' own files again, so edits that would weaken it are set aside. */
+  async settleTaskFiles(): Promise<void> {
+    if (this.#run.worktree) return;
+    for (const [path, first] of await weakenedTaskFiles(this.#run)) {
+      this.#notePutBack(path, textOf(path));
+      rewrite(path, first);
+    }
+  }
+
   /** Returns the copy's path. */
   keep(text: string): string {
-    const path = join(this.#parts.home.stateDir, 'runs/plans', `${this.#run.id.slice(0, 8)}-${Date.now()}.md`);
+    const path = join(
+      this.#parts.home.stateDir,
+      'runs/plans',
+      `${this.#run.id.slice(0, 8)}-${randomUUID().slice(0, 8)}.md`,
+    );
     replaceFile(path, text);
     return path;
   }
@@ -143,7 +166,20 @@ export class Workspace {
     if (!state) return undefined;
     const git = await this.git(cwd);
     if (!task.work.place?.apart) await assertOnBranch(git, state.branch);
-    return commitAll(git, this.#parts.worktrees.includedIn(cwd), this.asideIn(cwd), message);
+    return commitAll(git, await this.#includedIn(git), this.asideIn(cwd), message);
+  }
+
+  /** Git takes ticks on neighbouring lines for a conflict. Resolves with the conflicts that are left. */
+  async mergeTicks(git: Git, task: WorkTask, conflicts: string[]): Promise<string[]> {
+    const file = this.#planFile;
+    if (!file || !conflicts.includes(file)) return conflicts;
+    const sides = await Promise.all(
+      [2, 3].map((side) => git.run(['cat-file', '--filters', `:${side}:${file}`]).catch(() => '')),
+    );
+    if (sides.some((text) => differsBeyondTicks(this.#run, text))) return conflicts;
+    rewrite(join(git.folder, file), expectedText(this.#run, this.#ticking(git.folder, task)));
+    await git.run(['update-index', '--', file]);
+    return conflicts.filter((each) => each !== file);
   }
 
   /** Uncommitted ticks or edits in the plan must not stand in the way of a commit that has ticks too. */
@@ -169,6 +205,25 @@ export class Workspace {
     if (git && (await git.paths('ls-files', '--', `:(literal)${this.#planFile}`)).length > 0)
       await this.#restorePlan(git);
     else rmSync(path);
+  }
+
+  #notePutBack(what: string, text: string): void {
+    if (text)
+      this.note(`${what} was edited during the run, and has been put back. The edited text is in ${this.keep(text)}.`);
+  }
+
+  async #exposedIn(git: Git): Promise<string[]> {
+    const exposed = this.#isUsers(git.folder) ? await exposedIn(git, this.#run.plan.git?.ignored ?? []) : [];
+    if (exposed.length > 0)
+      this.note('Some files that git ignored when the run began are ignored no longer. They have not been committed.');
+    return exposed;
+  }
+
+  /** The user's ignored files stay out of a commit just as their copies in a worktree do. */
+  async #includedIn(git: Git): Promise<Included> {
+    const { patterns, stamps } = this.#parts.worktrees.includedIn(git.folder);
+    const exposed = (await this.#exposedIn(git)).map((file): Included['stamps'][number] => [file, '']);
+    return { patterns, stamps: [...stamps, ...exposed] };
   }
 
   async #isPlanChanged(git: Git): Promise<boolean> {
