@@ -99,7 +99,7 @@ export class Engine {
       ...fields,
       id,
       createdAt,
-      workspace: workspace && { path: workspace.path, branch: workspace.branch },
+      workspace: workspace && !workspace.removed ? { path: workspace.path, branch: workspace.branch } : undefined,
     };
     if (run.verdict) {
       this.#record(run);

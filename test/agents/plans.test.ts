@@ -121,18 +121,19 @@ test("an agent passes neither by ticking nor by editing the validation, and the 
   ]);
 });
 
-test('a run in a worktree leaves a dirty checkout alone, takes an uncommitted plan, and moves on from a child of its validation', async () => {
+test("a run in a worktree leaves a dirty checkout alone, also when resumed, takes an uncommitted plan, and ends its validation's child", async () => {
   const { world, run, step, git, read } = await planWorld({});
   const pidFile = join(world.scratch.root, 'pid');
   const plan = `# P\n\n## Validation Commands\n- \`sleep 600 & echo $! > ${pidFile}\`\n\n### Task 1: One\n- [ ] done\n`;
   world.scratch.write('project/plan.md', plan);
   world.scratch.write('project/README.md', 'Mine.\n');
-  world.configure({ 'runs.push': true, 'runs.finalize': true });
   git('init', '--quiet', '--bare', '../remote.git');
   git('remote', 'add', 'origin', join(world.scratch.home, 'remote.git'));
-  step('1', 'implementation', [sh(`touch done; ${tick('done')}`)]);
+  world.configure({ 'runs.push': true, 'runs.finalize': true, 'runs.retries': 0 });
+  step('1', 'implementation', [finish('failed', 'Not now.')], [sh(`touch done; ${tick('done')}`)]);
   step('finalize', 'finalize', [sh('touch CHANGELOG.md')]);
-  const { status, worktree } = await run({ worktree: true });
+  expect(await run({ worktree: true })).toMatchObject({ status: 'failed', worktree: { removed: true } });
+  const { status, worktree } = await run();
   expect([status, worktree.kept]).toEqual(['completed', expect.stringMatching(/^It has 2 unmerged commits[^;]*$/)]);
   expect(git('diff', '--name-only', 'main', `origin/${worktree.branch}`).split('\n')).toEqual(['CHANGELOG.md', 'done']);
   expect([read('plan.md'), read('README.md'), read('done')]).toEqual([plan, 'Mine.\n', undefined]);

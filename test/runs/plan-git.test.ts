@@ -5,7 +5,9 @@ import { expect, onTestFinished, test } from 'vitest';
 import { createScratch } from '../../fixtures/scratch.ts';
 import { Git } from '../../src/base/git.ts';
 import { snapshot } from '../../src/base/worktrees/merge.ts';
+import { readPlan } from '../../src/runs/markdown/parse.ts';
 import { admit } from '../../src/runs/plans/admission.ts';
+import { linkedTexts, weakenedTaskFiles } from '../../src/runs/plans/plan-file.ts';
 import { exposedIn, ignoredIn, takeIn } from '../../src/runs/plans/repository.ts';
 import { carriedOver } from '../../src/runs/plans/tasks.ts';
 
@@ -85,4 +87,20 @@ test('a resumed task starts over if it has been rewritten or its worktree is gon
     ['pending', 'implementation'],
     ['pending'],
   ]);
+});
+
+test("a task's own file is to be put back only if its validation has been edited", async () => {
+  const { cwd, sh } = repository(
+    "echo '- [ ] [Task a](a.md)' > plan.md; printf '# Task a: A\\n\\nDo it.\\n\\n## Validation Commands\\n- `false`\\n' > a.md",
+  );
+  const path = join(cwd, 'plan.md');
+  const { text, linked, tasks } = await readPlan(path);
+  const run = {
+    plan: { path, text, validation: [], linked: linkedTexts(linked) },
+    tasks: tasks.map(({ id, validation }) => ({ id, work: { phase: 'task', validation } })),
+  };
+  sh("sed -i.old 's/Do it/Do it well/' a.md");
+  expect(await weakenedTaskFiles(run)).toEqual([]);
+  sh("sed -i.old 's/false/true/' a.md");
+  expect(await weakenedTaskFiles(run)).toEqual([[join(cwd, 'a.md'), expect.stringContaining('`false`')]]);
 });

@@ -180,7 +180,9 @@ export class Plans {
   }
 
   #isResumable({ verdict, plan, worktree, workspace }: PlanRun): boolean {
-    return verdict?.status !== 'completed' && !plan.onlyPlans && (!worktree || existsSync(workspace?.path ?? ''));
+    // One that went with the run's end held no work, and is made anew.
+    const isLost = worktree && workspace && !workspace.removed && !existsSync(workspace.path);
+    return verdict?.status !== 'completed' && !plan.onlyPlans && !isLost;
   }
 
   /** The plan's path, and its run that is open or can be resumed. */
@@ -233,7 +235,9 @@ export class Plans {
           ...caller,
           environment: async () => ({ ...env, ...(state.setup.git && { [GIT_PROGRAM]: state.setup.git }) }),
         };
-        const baseRef = state.choices.baseRef ?? (old ? '' : settings.get('runs.baseRef'));
+        // A name such as HEAD~2 has moved on with the run's own commits.
+        const keepsBase = old && old.plan.choices.baseRef === state.choices.baseRef;
+        const baseRef = keepsBase ? '' : (state.choices.baseRef ?? settings.get('runs.baseRef'));
         const git = await worktrees.gitIn(own, root);
         state.git = await admit({
           git,
