@@ -94,7 +94,8 @@ export class Execution {
     const attempt = (act: () => Promise<unknown>): Promise<unknown> =>
       act().catch((error) => log(`cannot tidy up after run ${run.id}`, error));
     for (const { work } of run.tasks) {
-      const cwd = work.place?.apart && existsSync(work.place.cwd) ? work.place.cwd : undefined;
+      // Also one whose folder is gone: a crash may have cut its removal short, and left its branch.
+      const cwd = work.place?.apart ? work.place.cwd : undefined;
       if (cwd) await attempt(() => workspace.tidy(cwd));
       const reason = cwd && (await parts.worktrees.releaseAt(workspace.caller, cwd));
       if (cwd && reason) kept.push({ path: parts.worktrees.holding(cwd)?.path ?? cwd, reason });
