@@ -123,7 +123,7 @@ export class Attempt {
   }
 
   /** Passes at once, and leaves no step, where there is no command. */
-  async validate(): Promise<Outcome> {
+  async validate(): Promise<Outcome & Pick<Step, 'startedAt'>> {
     const { parts, run, workspace, signal } = this.context;
     const commands = [...run.plan.validation, ...this.task.work.validation];
     if (commands.length === 0) return { verdict: 'passed' };

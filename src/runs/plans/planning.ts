@@ -1,4 +1,5 @@
 // The agent that writes a plan from requirements and, as an orchestrator, follows its tasks up.
+import { statSync } from 'node:fs';
 import { MaestroError } from '../../base/errors.ts';
 import { parsePlan } from '../markdown/parse.ts';
 import type { Plan } from '../markdown/plan.ts';
@@ -18,7 +19,8 @@ type Written = Omit<Plan, 'tasks'> & Awaited<ReturnType<typeof tasksOf>> & { com
 
 async function written({ run, workspace }: Context): Promise<Written> {
   const path = workspace.planIn(workspace.cwd) ?? '';
-  if (!textOf(path).trim()) throw new MaestroError('invalid_input', `${path} has not been written.`);
+  const isOld = (): boolean => !!run.plan.onlyPlans && statSync(path).mtimeMs < run.createdAt;
+  if (!textOf(path).trim() || isOld()) throw new MaestroError('invalid_input', `${path} has not been written.`);
   const plan = await parsePlan(textOf(path), path);
   return { ...plan, ...(await tasksOf(plan, run.plan.setup, rootOf(run.cwd))), commands: commandsOf(plan) };
 }
@@ -90,7 +92,7 @@ async function draft(work: TaskWork, prompt: 'planning' | 'follow-up'): Promise<
     run.tasks = merged(tasks, run.tasks);
     context.save();
     const open = run.tasks.filter(
-      ({ work }) => work.phase === 'task' && work.status === 'pending' && !isBlocked(run, work.dependsOn),
+      (each) => each.work.phase === 'task' && each.work.status === 'pending' && !isBlocked(run, each),
     );
     return open.length > 0
       ? { verdict: 'unfinished', text: `${open.length} tasks are to be done.` }
@@ -99,8 +101,10 @@ async function draft(work: TaskWork, prompt: 'planning' | 'follow-up'): Promise<
   return verdict === 'unfinished';
 }
 
-function isBlocked({ tasks }: PlanRun, dependsOn: string[]): boolean {
-  return tasks.some(({ id, work }) => dependsOn.includes(id) && work.status !== 'completed');
+function isBlocked({ tasks, plan }: PlanRun, task: WorkTask): boolean {
+  const open = tasks.filter(({ work }) => work.phase === 'task' && work.status !== 'completed');
+  if (!plan.declaresOrder && !plan.setup.parallel) return open[0]?.work.status === 'failed';
+  return open.some(({ id }) => task.work.dependsOn.includes(id));
 }
 
 /** `runTasks` resolves once none of the plan's tasks can get further. */

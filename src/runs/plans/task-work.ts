@@ -1,6 +1,7 @@
 // What it takes to complete one task: its stages, its validation, the repairs of either, and its commit.
 import { setTimeout as pause } from 'node:timers/promises';
 import type { Ending } from '../../sessions/model.ts';
+import type { Step } from '../model.ts';
 import { type Attempt, type Outcome, TaskFailure, toldOf } from './attempt.ts';
 import type { AgentSpec, Stage } from './model.ts';
 import { boxesLeft } from './plan-file.ts';
@@ -44,22 +45,24 @@ export class TaskWork {
   }
 
   async validateAndCommit(subject?: string): Promise<void> {
-    for (
-      let checked = await this.attempt.validate();
-      checked.verdict !== 'passed';
-      checked = await this.attempt.validate()
-    )
-      await this.repair(checked, 'validation');
-    await this.commit(subject);
+    for (;;) {
+      const checked = await this.attempt.validate();
+      if (checked.verdict !== 'passed') await this.repair(checked, 'validation');
+      else if (await this.commit(subject, checked.startedAt)) return;
+    }
   }
 
-  async commit(subject?: string): Promise<void> {
+  /** False, with nothing committed, if another task's work has come into its folder since it was `validatedAt`. */
+  async commit(subject?: string, validatedAt = Infinity): Promise<boolean> {
     const { context, task, cwd } = this.attempt;
     const { workspace, run, lanes } = context;
-    if (!run.plan.git) return;
+    if (!run.plan.git) return true;
+    const isLater = ({ stage, endedAt = 0 }: Step): boolean => stage === 'land' && endedAt >= validatedAt;
     const own = task.work.phase === 'task' ? `Task ${task.id}: ${task.title}` : `${task.title}: ${run.name}`;
-    await this.attempt.step('commit', async (step) => {
+    const { verdict } = await this.attempt.step('commit', async (step) => {
       const act = async (): Promise<Outcome> => {
+        if (!task.work.place?.apart && run.tasks.some(({ steps }) => steps.some(isLater)))
+          return { verdict: 'unfinished', text: 'Another task has landed meanwhile.' };
         step.mark ??= (await (await workspace.git(cwd)).commitOf('HEAD')) ?? '';
         context.save(task);
         const head = (await workspace.commit(cwd, task, subject ?? own)) ?? '';
@@ -68,6 +71,7 @@ export class TaskWork {
       };
       return task.work.place?.apart ? act() : lanes.run('branch', act);
     });
+    return verdict === 'passed';
   }
 
   /** Fails the task once its repairs are used up. `passes` is the stage whose work the repair takes over. */

@@ -131,6 +131,10 @@ export class Workspace {
     const isEditedCopy = path !== run.plan.path && differsBeyondTicks(run, text);
     const settled = isEditedCopy ? undefined : await retick(run, text, path, ticking);
     if (settled === undefined) this.#notePutBack('The plan', text);
+    else if (differsBeyondTicks(run, text))
+      this.note(
+        'The plan was edited during the run. The edits stay uncommitted and count from the next run on, so read them.',
+      );
     // Somebody may have saved it while it was being read.
     if (textOf(path) === text) rewrite(path, settled ?? expectedText(run, ticking));
   }
