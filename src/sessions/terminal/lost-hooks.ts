@@ -2,7 +2,7 @@
 //
 // Nothing inside the old shell can prepare the new one, short of a function named `exec`, under which `exec 3<file`
 // would no longer last. So a new shell that we know is given its hooks by a command typed at its first prompt.
-import { readFile } from 'node:fs/promises';
+import { readFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { runProgram } from '../../base/programs.ts';
 import type { ShellSpec } from './protocol.ts';
@@ -31,9 +31,8 @@ async function inspect(pid: number): Promise<ProcessView> {
       .split(/ +/);
     return { words, image: words.join(' '), inForeground: Number(group) === pid };
   }
-  const [stat = '', line = ''] = await Promise.all(
-    ['stat', 'cmdline'].map((file) => readFile(`/proc/${pid}/${file}`, 'utf8')),
-  );
+  // At once: by the time that a thread had read these, a first command could have replaced the shell.
+  const [stat = '', line = ''] = ['stat', 'cmdline'].map((file) => readFileSync(`/proc/${pid}/${file}`, 'utf8'));
   // proc(5): fields 8 and 28, counted on from field 3, which follows the name.
   const { 5: group, 25: stackAddress } = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
   return {
@@ -57,6 +56,8 @@ export class LostHooks {
   #image: Promise<string | undefined> | undefined;
   #expecting = true;
   #editing = false;
+  /** The last look found the shell itself still busy, perhaps on its way to an `exec`. */
+  #undecided = false;
   /** Counts what makes a look at the process out of date. */
   #epoch = 0;
   #timer: NodeJS.Timeout | undefined;
@@ -94,6 +95,7 @@ export class LostHooks {
   }
 
   noteOutput(text: string): void {
+    if (this.#expecting && this.#undecided) this.#lookLater();
     if (!this.#expecting || !text.includes(EDITOR_ON.slice(0, -1))) return;
     const wasEditing = this.#editing;
     this.#editing = text.lastIndexOf(EDITOR_ON) > text.lastIndexOf(EDITOR_OFF);
@@ -103,6 +105,7 @@ export class LostHooks {
   }
 
   #lookLater(): void {
+    this.#undecided = false;
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.#look(true), MARK_PATIENCE_MS);
   }
@@ -129,6 +132,6 @@ export class LostHooks {
       this.#pty.write(`${CLEAR_LINE} ${hookCommand} ${this.#pty.pid}\r`);
     } else if (overdue && !hookCommand && (this.#editing || isNewShell)) {
       this.#listener.unmarked(replaced ? program : undefined);
-    }
+    } else if (overdue && !replaced) this.#undecided = true;
   }
 }
