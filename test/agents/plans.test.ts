@@ -348,3 +348,43 @@ test('an agent writes a plan and mends it, and as an orchestrator follows up, wi
     expect.stringContaining('Task b'),
   ]);
 });
+
+test("the other runner's flags and keys choose the programs, the limits and the reviews", async () => {
+  const { world, step, sessions, promptOf, git, read } = await planWorld({
+    'plan.md': '# P\n\n### Task 1: One\n- [ ] done\n',
+  });
+  const { scratch } = world;
+  const used = join(scratch.root, 'used');
+  const wrapper = (name: string) =>
+    scratch.write(`own-${name}`, `#!/bin/sh\necho ${name} >> ${used}\nexec ${name} "$@"\n`, 0o755);
+  const keys = {
+    ai_provider: 'claude',
+    claude_command: wrapper('claude'),
+    vcs_command: wrapper('git'),
+    iteration_delay_ms: 1,
+    finalize_enabled: true,
+  };
+  scratch.write(
+    '../maestro/config',
+    Object.entries(keys)
+      .map((pair) => `${pair.join(' = ')}\n`)
+      .join(''),
+  );
+
+  const gaveUp = await world.cli(['plan.md', '-m', '2', '-t']);
+  expect(gaveUp).toMatchObject({ code: 1, stdout: expect.stringContaining('boxes are left after 2 iterations') });
+  expect(new Set(readFileSync(used, 'utf8').trim().split('\n'))).toEqual(new Set(['git', 'claude']));
+  expect((await world.cli(['--review'])).stderr).toContain('no commits of its own');
+
+  scratch.write('project/README.md', 'By hand.\n');
+  git('commit', '--quiet', '--all', '--message=Mine');
+  step('specialists', 'specialists:tests', [finish('failed', 'Nothing tests it.')]);
+  const reviewed = await world.cli(['-r', '-b', 'HEAD~1', '--skip-finalize', '--max-external-iterations', '1']);
+  expect(reviewed).toMatchObject({ code: 1, stdout: expect.stringContaining('tests: Nothing tests it.') });
+  expect([promptOf('review', 'review'), read('plan.md')]).toEqual([
+    expect.stringContaining('+By hand.'),
+    expect.stringContaining('[ ]'),
+  ]);
+  expect(sessions().map((each) => each.split(' ')[0])).toEqual(['1', '1', 'review', ...Array(3).fill('specialists')]);
+  expect(reviewed.stdout).not.toContain('Finalize');
+});

@@ -168,7 +168,7 @@ export class TaskWork {
         .join('\n\n');
       if (open.length > 0 && round >= reviewRounds)
         throw new TaskFailure(
-          `Findings are left after ${round} rounds of review:\n${evidence || 'It was interrupted.'}`,
+          `Findings are left after round ${round} of the reviews:\n${evidence || 'It was interrupted.'}`,
         );
       if (evidence) await this.mend('findings', { prompts: ['findings'], evidence });
       // A reviewer may have changed files after all.
