@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import { MaestroError } from '../base/errors.ts';
 import { cleanText } from '../sessions/messages.ts';
@@ -82,6 +83,12 @@ function replyOf({ pageChars }: Call, { skills, notes }: Outcome): z.infer<typeo
   return { skills: rows, note: noteOf(cursor ? [...notes, `And ${skills.length - cursor} more skills.`] : notes) };
 }
 
+/** A next page that is asked for this soon continues the same listing, so that an edit cannot shift the rows under it. */
+const NEXT_PAGE_MS = 30_000;
+
+/** By connection. */
+const listings = new WeakMap<object, { seen: Outcome['skills']; next: object; until: number }>();
+
 const list = defineTool({
   ...aboutSkills,
   name: 'skills_list',
@@ -95,9 +102,17 @@ const list = defineTool({
   output: z.object({ skills: z.array(skillRowSchema), ...paged }),
   cli: { verb: 'skills list', print: 'skills', examples: ['skills list --scope project'] },
   async run(request, call) {
-    const all = call.skills.list(await call.skills.viewOf(call, request));
-    const seen = all.filter(({ agents }) => !request.agent || agents.includes(request.agent));
+    const { environment: connection } = call.caller;
+    const begun = listings.get(connection);
+    const goesOn = begun && isDeepStrictEqual(begun.next, request) && performance.now() < begun.until;
+    const seen = goesOn
+      ? begun.seen
+      : call.skills
+          .list(await call.skills.viewOf(call, request))
+          .filter(({ agents }) => !request.agent || agents.includes(request.agent));
     const { rows, cursor } = rowsOf(seen, skillRow, call.pageChars, request.cursor);
+    if (cursor === undefined) listings.delete(connection);
+    else listings.set(connection, { seen, next: { ...request, cursor }, until: performance.now() + NEXT_PAGE_MS });
     return { skills: rows, cursor, more: moreOf('skills_list', request, { cursor }) };
   },
 });

@@ -324,3 +324,14 @@ test('a list is right at once after an outside edit, and subscribers hear of it'
   await mcp.client.unsubscribeResource({ uri: 'maestro://skills' });
   expect(readdirSync(home)).not.toContain('.agents');
 });
+
+test('the pages of one listing neither skip nor repeat a skill when one goes between them', async () => {
+  const names = Array.from({ length: 55 }, (_, index) => `many-${100 + index}`);
+  for (const name of names) write(`.agents/skills/${name}/SKILL.md`, skillText(name, 'Long. '.repeat(100)));
+  const first = await mcp.call('skills_list');
+  rmSync(join(home, '.agents/skills/many-100'), { recursive: true });
+  expect(first.cursor).toBeLessThan(names.length);
+  const rest = await mcp.call('skills_list', { cursor: first.cursor });
+  expect([...first.skills, ...rest.skills].map(({ name }) => name)).toEqual(names);
+  expect((await listed())[0].name).toBe('many-101');
+});
